@@ -1,0 +1,1 @@
+"""Columns to findings. Everything here is exact; no model is involved."""

@@ -1,0 +1,124 @@
+"""The columns that every container and venue decodes to.
+
+Numbers are exact. A decimal of up to 15 significant digits maps one-to-one, and in order, onto a
+float64, so that is how prices are held. Sizes may be longer: `size` holds their first 15 digits
+and `size_tail` the next 9. `llm_qc.capture.decimals` converts both ways.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llm_qc.core.names import Instrument
+
+Array: TypeAlias = NDArray[Any]
+
+MISSING = -1
+"""An id or a time that the message does not carry."""
+NO_CHECKSUM = -(2**40)
+
+# Bits of `flags`.
+SNAPSHOT = 1
+INVALID = 2
+"""Held a negative, non-numeric or non-finite value, or a zero price."""
+SELL = 4
+"""The taker sold."""
+OFF_BOOK = 8
+"""A trade whose id counts but which did not happen on the book."""
+
+_PLACE = [("time", "i8"), ("received", "i8"), ("line", "i8")]
+
+EVENT = np.dtype(
+    [
+        *_PLACE,
+        ("first", "i8"),
+        ("last", "i8"),
+        ("previous", "i8"),
+        ("checksum", "i8"),
+        ("levels", "i4"),  # How many rows of Levels are this event's; they follow in order.
+        ("flags", "i2"),
+        ("source", "i2"),  # Set by the audit: which of a partition's files it came from.
+    ]
+)
+TRADE = np.dtype(
+    [
+        *_PLACE,
+        ("first", "i8"),  # Equal to `last` unless one message stands for several ids.
+        ("last", "i8"),
+        ("price", "f8"),
+        ("size", "f8"),
+        ("size_tail", "i4"),
+        ("flags", "i2"),
+        ("source", "i2"),
+    ]
+)
+TICKER = np.dtype(
+    [
+        ("time", "i8"),
+        ("line", "i8"),
+        ("last", "i8"),
+        ("bid", "f8"),
+        ("ask", "f8"),
+        ("flags", "i2"),
+        ("source", "i2"),
+    ]
+)
+
+
+class Levels(NamedTuple):
+    """Price levels, a column each."""
+
+    key: Array
+    """float64: the price of a bid, minus the price of an ask. On both sides, higher is better."""
+    size: Array
+    """float64; zero deletes the level."""
+    size_tail: Array
+    """int32"""
+    places: Array
+    """uint16: decimal places as written, the price's times 256 plus the size's. For checksums."""
+
+    @classmethod
+    def empty(cls, length: int = 0) -> "Levels":
+        return cls(*(np.empty(length, kind) for kind in ("f8", "f8", "i4", "u2")))
+
+    def select(self, rows: Array | slice) -> "Levels":
+        return Levels(*(column[rows] for column in self))
+
+
+class Stream(StrEnum):
+    DEPTH = "depth"
+    """Depth events, with the snapshots that a venue sends in the same stream."""
+    SNAPSHOTS = "snapshots"
+    """Snapshots fetched on the side, to be joined by id."""
+    TRADES = "trades"
+    AGGREGATES = "aggregates"
+    """Binance aggregate trades, whose ids are a sequence of their own."""
+    TICKERS = "tickers"
+
+
+@dataclass
+class Batch:
+    """Consecutive messages of one instrument and stream, in the order of their file."""
+
+    instrument: Instrument
+    stream: Stream
+    rows: Array
+    """EVENT, TRADE or TICKER records. Times are nanoseconds."""
+    levels: Levels = field(default_factory=Levels.empty)
+    depth_limit: int = 0
+    """The subscribed depth, where the client must cut the book to it."""
+
+
+class Mark(NamedTuple):
+    """Something in a file, other than a message, that bears on all its instruments."""
+
+    kind: str
+    """`unreadable`, `torn` (the file ends part-way) or `disconnect`."""
+    line: int
+    start: int
+    """The time of the message before it, or MISSING."""
+    end: int
+    """The time of the message after it, or MISSING."""

@@ -1,0 +1,23 @@
+"""The `llm-qc` command. Modules here import the heavy layers only inside their commands."""
+
+import sys
+
+import typer
+
+from llm_qc.core.errors import LlmQcError
+
+app = typer.Typer(
+    help="Keep broken order-book data out of backtests.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (LlmQcError, OSError) as error:
+        print(f"llm-qc: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Names, times and errors that every layer shares."""

@@ -1,0 +1,27 @@
+"""Errors meant for users. The command line prints their message, with no traceback."""
+
+from collections.abc import Mapping
+
+
+class LlmQcError(Exception):
+    """Something could not be judged or served."""
+
+
+class InputError(LlmQcError):
+    """A file or a setting is unusable. The message names it, and the line where there is one."""
+
+
+class Undecided(LlmQcError):
+    """A configured model failed, so there is no verdict. A retry is safe."""
+
+
+class NotAccepted(LlmQcError):
+    """A read reached partitions that are not accepted."""
+
+    def __init__(self, reasons: Mapping[str, str]) -> None:
+        super().__init__(dict(reasons))
+        self.reasons = dict(reasons)
+        """Why each partition is withheld, by partition key."""
+
+    def __str__(self) -> str:
+        return "Not accepted:\n" + "\n".join(f"  {k}: {why}" for k, why in self.reasons.items())

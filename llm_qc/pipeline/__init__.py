@@ -1,0 +1,1 @@
+"""Decode, audit, review, publish: the steps that the commands and the assets share."""

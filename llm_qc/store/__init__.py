@@ -1,0 +1,1 @@
+"""Partitions, their verdicts, and the gated reader."""

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from llm_qc_tests.model_server import serve  # noqa: F401
+
 ROOT = Path(__file__).parent.parent
 PROVIDER_VARIABLES = re.compile(
     r"(ANTHROPIC|OPENAI|OPENROUTER|GOOGLE|GEMINI|OLLAMA|TAVILY)_.*|LLM_QC_MODEL"

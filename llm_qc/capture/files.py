@@ -1,30 +1,25 @@
 """Raw files, local or at any fsspec URL, plain or compressed. They are only ever read."""
 
+import io
 import posixpath
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from typing import IO, Any, TypeAlias, cast
 
-import zstandard
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
-from isal import igzip, isal_zlib
 
+from llm_qc.capture.inflate import CORRUPT, DECOMPRESSORS, Inflating
 from llm_qc.core.errors import InputError
 
 Location: TypeAlias = str | PathLike[str]
 
-DAMAGED_ARCHIVE = (
-    EOFError,
-    igzip.BadGzipFile,
-    isal_zlib.error,
-    zipfile.BadZipFile,
-    zstandard.ZstdError,
-)
-"""What a read raises when a compressed file is cut off or corrupt."""
+DAMAGED_ARCHIVE = (EOFError, zipfile.BadZipFile, zlib.error, *CORRUPT)
+"""What a read raises when a compressed file is cut off (EOFError) or corrupt."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +46,8 @@ class RawFile:
             stream = stack.enter_context(self.fs.open(self.path, "rb"))
             magic = stream.read(4)
             stream.seek(0)
-            if magic.startswith(b"\x1f\x8b"):
-                stream = stack.enter_context(igzip.IGzipFile(fileobj=stream))
+            if decompressor := DECOMPRESSORS.get(magic) or DECOMPRESSORS.get(magic[:2]):
+                stream = io.BufferedReader(Inflating(stream, decompressor))
             elif magic == b"PK\x03\x04":
                 stream = stack.enter_context(self._only_member(zipfile.ZipFile(stream)))
             yield stream

@@ -5,7 +5,8 @@ float64, so that is how prices are held. Sizes may be longer: `size` holds their
 and `size_tail` the next 9. `llm_qc.capture.decimals` converts both ways.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +29,8 @@ SELL = 4
 """The taker sold."""
 OFF_BOOK = 8
 """A trade whose id counts but which did not happen on the book."""
+REPLAYED = 16
+"""Perhaps a trade from before the capture began, which some venues send on subscription."""
 
 _PLACE = [("time", "i8"), ("received", "i8"), ("line", "i8")]
 
@@ -87,6 +90,14 @@ class Levels(NamedTuple):
     def select(self, rows: Array | slice) -> "Levels":
         return Levels(*(column[rows] for column in self))
 
+    def runs(self, starts: Array, counts: Array) -> "Levels":
+        """The runs of rows that begin at `starts`, one after another."""
+        ends = np.cumsum(counts)
+        shifts = starts - (ends - counts)
+        if len(counts) and (shifts == shifts[0]).all():
+            return self.select(slice(shifts[0], shifts[0] + ends[-1]))
+        return self.select(np.repeat(shifts, counts) + np.arange(counts.sum()))
+
 
 class Stream(StrEnum):
     DEPTH = "depth"
@@ -111,14 +122,40 @@ class Batch:
     depth_limit: int = 0
     """The subscribed depth, where the client must cut the book to it."""
 
+    def select(self, rows: Array) -> "Batch":
+        """The messages at these positions, with their levels."""
+        levels = self.levels
+        if self.rows.dtype == EVENT:
+            counts = self.rows["levels"].astype("i8")
+            levels = levels.runs((np.cumsum(counts) - counts)[rows], counts[rows])
+        return replace(self, rows=self.rows.take(rows), levels=levels)
+
+    @classmethod
+    def join(cls, batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
+        # As plain bytes: NumPy copies structured records a field at a time.
+        kind = batches[0].rows.dtype
+        rows = np.concatenate([b.rows.view(f"V{kind.itemsize}") for b in batches]).view(kind)
+        levels = Levels(*map(np.concatenate, zip(*(b.levels for b in batches), strict=True)))
+        limit = next((b.depth_limit for b in reversed(batches) if b.depth_limit), 0)
+        return replace(batches[0], rows=rows, levels=levels, depth_limit=limit)
+
 
 class Mark(NamedTuple):
     """Something in a file, other than a message, that bears on all its instruments."""
 
     kind: str
-    """`unreadable`, `torn` (the file ends part-way) or `disconnect`."""
+    """`unreadable`, `torn` (the file ends part-way), `corrupt` (its compression failed a check, so
+    none of it can be trusted) or `disconnect`."""
     line: int
     start: int
     """The time of the message before it, or MISSING."""
     end: int
     """The time of the message after it, or MISSING."""
+
+
+class PassedOver(NamedTuple):
+    """Well-formed messages of streams that are not used, such as candles and acknowledgements."""
+
+    messages: int

@@ -1,0 +1,107 @@
+"""Times as files write them, to nanoseconds."""
+
+import numpy as np
+
+from llm_qc.capture.records import MISSING, Array
+from llm_qc.core.compiled import compiled, helper
+from llm_qc.core.times import SECOND
+
+# 2001 to 2100. So narrow a range lets the size of a number tell its unit.
+EARLIEST, LATEST = 1_000_000_000, 4_102_444_800
+ZERO, POINT, PLUS, MINUS, COLON, UPPER_Z = b"0.+-:Z"
+DAYS_BEFORE_MONTH = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])
+
+
+@helper
+def _scaled(count: int) -> int:
+    for unit in (1000, 1, 1_000_000, SECOND):
+        if EARLIEST * unit <= count < LATEST * unit:
+            return count * (SECOND // unit)
+    return MISSING
+
+
+@helper
+def _digits(text: Array, at: int, end: int) -> tuple[int, int]:
+    """(next, value); the value is negative if it overflows."""
+    value, i = 0, at
+    while i < end and np.uint8(text[i] - ZERO) < 10:
+        value = value * 10 + (text[i] - ZERO)
+        i += 1
+    return i, value if i - at <= 19 else -1
+
+
+@helper
+def _fraction(text: Array, at: int, end: int) -> tuple[int, int]:
+    if at >= end or text[at] != POINT:
+        return at, 0
+    nanoseconds, unit, i = 0, SECOND, at + 1
+    while i < end and np.uint8(text[i] - ZERO) < 10:
+        unit //= 10
+        nanoseconds += (text[i] - ZERO) * unit
+        i += 1
+    return i, nanoseconds
+
+
+@helper
+def _iso(text: Array, year: int, at: int, end: int) -> tuple[int, int]:
+    """The rest of an ISO 8601 time after its year. It must state its zone."""
+    i, month = _digits(text, at + 1, end)
+    i, day = _digits(text, i + 1, end)
+    i, hour = _digits(text, i + 1, end)
+    i, minute = _digits(text, i + 1, end)
+    i, second = _digits(text, i + 1, end)
+    if i != at + 15 or not (1 <= month <= 12 and 1 <= day <= 31 and hour < 24):
+        return i, MISSING
+    i, nanoseconds = _fraction(text, i, end)
+    if i + 6 <= end and (text[i] == PLUS or text[i] == MINUS) and text[i + 3] == COLON:
+        offset = _digits(text, i + 1, i + 3)[1] * 60 + _digits(text, i + 4, i + 6)[1]
+        minute += offset if text[i] == MINUS else -offset
+        i += 5
+    elif i >= end or text[i] != UPPER_Z:
+        return i, MISSING
+    leap_days = (year - 1969) // 4 + (year % 4 == 0 and month > 2)
+    days = (year - 1970) * 365 + leap_days + DAYS_BEFORE_MONTH[month - 1] + day - 1
+    seconds = ((days * 24 + hour) * 60 + minute) * 60 + second
+    return i + 1, seconds * SECOND + nanoseconds if EARLIEST <= seconds < LATEST else MISSING
+
+
+@helper
+def read_time(text: Array, at: int, end: int) -> tuple[int, int]:
+    """(next, nanoseconds or MISSING) from a count in any unit, decimal seconds or ISO 8601."""
+    i, count = _digits(text, at, end)
+    if i == at + 4 and i < end and text[i] == MINUS:
+        return _iso(text, count, i, end)
+    i, fraction = _fraction(text, i, end)
+    whole = _scaled(count)
+    return i, MISSING if whole == MISSING else whole + fraction // (SECOND // (whole // count))
+
+
+@compiled
+def read_times(text: Array, starts: Array, ends: Array, out: Array) -> None:
+    for n in range(len(starts)):
+        stop, moment = read_time(text, np.int64(starts[n]), np.int64(ends[n]))
+        out[n] = moment if stop == ends[n] else MISSING
+
+
+@compiled
+def read_integers(text: Array, starts: Array, ends: Array, absent: int, out: Array) -> None:
+    """Whole numbers of up to 18 digits; `absent` for anything else."""
+    for n in range(len(starts)):
+        negative = starts[n] < ends[n] and text[starts[n]] == MINUS
+        start = np.int64(starts[n]) + negative
+        stop, value = _digits(text, start, np.int64(ends[n]))
+        whole = stop == ends[n] and 0 < stop - start <= 18
+        out[n] = (-value if negative else value) if whole else absent
+
+
+@compiled
+def _scale_all(counts: Array) -> None:
+    for n in range(len(counts)):
+        counts[n] = _scaled(counts[n])
+
+
+def to_nanoseconds(counts: Array) -> Array:
+    """Seconds, milliseconds, microseconds or nanoseconds; MISSING where outside 2001 to 2100."""
+    nanoseconds = np.array(counts, "i8")
+    _scale_all(nanoseconds)
+    return nanoseconds

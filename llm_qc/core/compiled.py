@@ -1,0 +1,49 @@
+"""The one way this package compiles code."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import xxhash
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No reference counting: it costs more than the loops themselves. So kernels never allocate.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
+
+
+def compiled(function: F) -> F:
+    """A kernel that Python calls. Its machine code is cached on disk."""
+    # numba watches only the kernel's own file, so an edit to one it calls would go unnoticed.
+    files = {
+        value.py_func.__code__.co_filename
+        for value in function.__globals__.values()
+        if isinstance(value, numba.core.dispatcher.Dispatcher)
+    }
+    files.discard(function.__code__.co_filename)
+    configured = numba.config.CACHE_DIR
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    numba.config.CACHE_DIR = os.path.join(configured or home, "llm_qc", _stamp(*sorted(files)))
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = configured
+
+
+def helper(function: F) -> F:
+    """A function that only kernels call."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A helper in a hot loop."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+@cache
+def _stamp(*files: str) -> str:
+    sources = b"".join(Path(file).read_bytes() for file in files)
+    return xxhash.xxh3_64_hexdigest(sources + str(numba.config.BOUNDSCHECK).encode())

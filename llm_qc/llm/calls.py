@@ -1,6 +1,7 @@
 """The record of what was asked and answered."""
 
 from collections.abc import Iterable
+from math import fsum
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -44,8 +45,8 @@ class Usage(BaseModel, frozen=True):
             calls=len(sent),
             input_tokens=sum(call.input_tokens for call in sent),
             output_tokens=sum(call.output_tokens for call in sent),
-            seconds=round(sum(call.seconds for call in sent), 3),
-            cost_usd=None if None in costs else round(sum(filter(None, costs)), 6),
+            seconds=round(fsum(call.seconds for call in sent), 3),
+            cost_usd=None if None in costs else round(fsum(filter(None, costs)), 6),
         )
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-import zstandard
+import pyarrow as pa
 
 from llm_qc.synthetic import layouts, tables
 from llm_qc.synthetic.feeds import FEEDS
@@ -98,7 +98,7 @@ def _create(folder: Path, name: str, compress: str) -> Iterator[IO[str]]:
             packer = gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0)
             stream = cast(IO[bytes], packer)
         elif compress == "zstd":
-            stream = zstandard.ZstdCompressor().stream_writer(stream)
+            stream = pa.CompressedOutputStream(stream, "zstd")
         elif compress == "zip":
             member = zipfile.ZipInfo(name)
             member.compress_type = zipfile.ZIP_DEFLATED

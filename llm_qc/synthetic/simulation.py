@@ -48,6 +48,8 @@ class Shape:
     """About how many levels a side holds."""
     snapshot_levels: int = 1000
     """Levels a side in a Binance snapshot."""
+    volatility: float = 0.8
+    """The most ticks by which the price jumps at random in one update."""
     drift: float = 0
     """Ticks a second by which the price leaves its opening."""
     quiet: tuple[float, float] = (0, 0)
@@ -108,7 +110,7 @@ class Simulation:
         random, shape = self.random, self.shape
         old_bid, old_ask = self.best_bid, self.best_ask
         pull = (shape.coin.ticks + shape.drift * elapsed - old_bid) / 40
-        self.best_bid = max(2, old_bid + round(pull + random.random() * 1.6 - 0.8))
+        self.best_bid = max(2, old_bid + round(pull + (random.random() * 2 - 1) * shape.volatility))
         self.best_ask = self.best_bid + (2 if random.random() < 0.05 else 1)
         bids = self._change(self.bids, self.best_bid, old_bid, away=-1)
         asks = self._change(self.asks, self.best_ask, old_ask, away=1)

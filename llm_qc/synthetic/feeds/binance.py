@@ -39,6 +39,8 @@ class Binance(Feed):
                 time = step.time - pause * (tickers - index) // (tickers + 1) * MILLISECOND
                 yield Ticker(*self.stamp(time, TICKER_LATENCY), first + index, *self._top)
         bids, asks = self.levels(step.bids.items()), self.levels(step.asks.items())
+        if self.is_futures:
+            bids.reverse()  # Futures list both sides by rising price.
         yield Update(*self.stamp(step.time), bids, asks, first, last, self._id)
         self._time, self._id, self._top = step.time, last, top
 

@@ -73,8 +73,7 @@ def _choose(items: Sequence[Item], costs: list[int], room: int) -> list[int]:
 
 def _line(item: Item, whole: bool) -> str:
     """One line with no tags, so that evidence can neither close its section nor forge an id."""
-    text = item.text if whole else item.text[: 10 * MOST_ITEM_TOKENS]
-    text = _TAG.sub("&lt;", one_line(redact(text)))
-    while not whole and estimate_tokens(text) > MOST_ITEM_TOKENS:
-        text = shorten(text, len(text) * 9 // 10)
+    text = _TAG.sub("&lt;", one_line(redact(item.text)))
+    while not whole and (tokens := estimate_tokens(text)) > MOST_ITEM_TOKENS:
+        text = shorten(text, len(text) * MOST_ITEM_TOKENS // tokens)
     return f"[{item.id}] {text}" if item.id else f"- {text}"

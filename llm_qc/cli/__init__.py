@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from llm_qc.cli import forecast
 from llm_qc.core.errors import LlmQcError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(forecast.app, name="forecast")
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""What a person sees, as blocks of plain text that the terminal and the Dagster UI both draw."""

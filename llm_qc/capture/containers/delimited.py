@@ -1,0 +1,160 @@
+"""Delimited text to grids, in compiled code.
+
+Rows of one message repeat its symbol and times, so each line is first compared with the one before
+it, and only the fields that differ are scanned.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from llm_qc.capture.containers.assembly import Piece, assemble
+from llm_qc.capture.containers.grid import Cells
+from llm_qc.capture.containers.schema import Table
+from llm_qc.capture.files import RawFile
+from llm_qc.capture.lines.blocks import Block, read_blocks
+from llm_qc.capture.records import Array, Batch, Mark
+from llm_qc.core.compiled import compiled, inlined
+from llm_qc.core.errors import InputError
+from llm_qc.core.tables import Header, column_name, find_header
+from llm_qc.core.threads import overlapped
+
+HEADER_WITHIN_BYTES = 64 << 10
+QUOTE, SPACE, COMMA, POINT = b'" ,.'
+WHOLE, BLANK, RAGGED = range(3)
+
+
+class _Split(NamedTuple):
+    cuts: Array
+    """[row, n] is where field n starts; one more marks the end of the last."""
+    same: Array
+    """How many leading fields are as in the row before."""
+    state: Array
+
+
+@inlined
+def _shared(text: Array, words: Array, a: np.uint64, b: np.uint64, most: np.uint64) -> np.uint64:
+    count, word = np.uint64(0), np.uint64(8)
+    while count + word <= most and words[a + count] == words[b + count]:
+        count += word
+    while count < most and text[a + count] == text[b + count]:
+        count += np.uint64(1)
+    return count
+
+
+@compiled
+def _split(text: Array, words: Array, ends: Array, separator: int, out: _Split) -> None:
+    cuts, fields = out.cuts, out.cuts.shape[1] - 1
+    start = before = 0
+    for n in range(len(ends)):
+        end, field = ends[n], 0
+        cuts[n, 0] = start
+        if n and out.state[n - 1] == WHOLE:
+            most = np.uint64(min(start - before - 1, end - start))
+            shared = np.int64(_shared(text, words, np.uint64(before), np.uint64(start), most))
+            while field < fields - 1 and cuts[n - 1, field + 1] - before <= shared:
+                field += 1
+                cuts[n, field] = cuts[n - 1, field] + start - before
+        out.same[n] = field
+        quoted = surplus = False
+        for i in range(np.uint64(cuts[n, field]), np.uint64(end)):
+            if text[i] == separator and not quoted:
+                field += 1
+                if field <= fields:
+                    cuts[n, field] = np.int64(i) + 1
+            elif text[i] == QUOTE:
+                quoted = not quoted
+            elif field >= fields and text[i] > SPACE:
+                surplus = True
+        for missing in range(field + 1, fields + 1):
+            cuts[n, missing] = end + 1
+        i = start
+        while i < end and (text[i] <= SPACE or text[i] == separator or text[i] == QUOTE):
+            i += 1
+        ragged = field < fields - 1 or surplus or quoted
+        out.state[n] = BLANK if i == end else RAGGED if ragged else WHOLE
+        before, start = start, end + 1
+
+
+@compiled
+def _trim(text: Array, cuts: Array, rows: Array, field: int, starts: Array, ends: Array) -> None:
+    for n in range(len(rows)):
+        start, end = np.uint64(cuts[rows[n], field]), np.uint64(cuts[rows[n], field + 1] - 1)
+        while start < end and (text[start] <= SPACE or text[start] == QUOTE):
+            start += np.uint64(1)
+        while start < end and (
+            text[end - np.uint64(1)] <= SPACE or text[end - np.uint64(1)] == QUOTE
+        ):
+            end -= np.uint64(1)
+        starts[n], ends[n] = start, end
+
+
+class _TextGrid:
+    """A block's rows, less blank ones and headers. A ragged row reads as all blank cells."""
+
+    def __init__(self, block: Block, header: Header, names: Sequence[str]) -> None:
+        self.columns = {name: field for field, name in enumerate(names) if name}
+        self._text = text = block.text
+        # Where an archive breaks off, even a line that looks whole may have lost digits.
+        count = len(block.ends) - bool(block.damage and block.unfinished)
+        if header.separator == ";":  # The separator of those who write decimal commas.
+            text[text == COMMA] = POINT
+        words = np.ndarray(len(text) - 7, "u8", text.data, strides=(1,))
+        fields = max(n for n, name in enumerate(header.columns, 1) if name)
+        cuts, same, state = split = _Split(
+            np.empty((count, fields + 1), "i4"), np.empty(count, "i4"), np.empty(count, "u1")
+        )
+        _split(text, words, block.ends[:count], ord(header.separator), split)
+        self._cuts, self._same = cuts, same
+        self.lines = block.first_line + np.arange(count)
+        state[: max(header.line - block.first_line + 1, 0)] = BLANK
+        fresh = np.flatnonzero((same <= self.columns["time"]) & (state == WHOLE))
+        for row in fresh[text[self.cells("time", fresh).starts] >= ord("A")]:
+            if all(
+                column_name(self.cells(name, row[None]).spelled(0)) == header.columns[field]
+                for name, field in self.columns.items()
+            ):
+                state[row] = BLANK
+        if state.any():
+            odd = np.flatnonzero(state)
+            same[odd] = same[np.minimum(odd + 1, count - 1)] = 0
+            cuts[state == RAGGED] = 1
+            kept = state != BLANK
+            self._cuts, self._same, self.lines = cuts[kept], same[kept], self.lines[kept]
+
+    def cells(self, column: str, rows: Array) -> Cells:
+        if column not in self.columns:
+            return Cells.blank(len(rows))
+        cells = Cells(self._text, np.empty(len(rows), "i4"), np.empty(len(rows), "i4"))
+        _trim(self._text, self._cuts, rows, self.columns[column], cells.starts, cells.ends)
+        return cells
+
+    def changes(self, columns: Iterable[str]) -> Array:
+        return np.flatnonzero(self._same <= max(self.columns.get(name, 0) for name in columns))
+
+
+def header_in(head: bytes, is_header: Callable[[list[str]], bool]) -> Header | None:
+    text = head[:HEADER_WITHIN_BYTES].decode("utf-8-sig", errors="replace")
+    return None if "{" in text[:200] else find_header(text, is_header)
+
+
+def header_of(file: RawFile, is_header: Callable[[list[str]], bool]) -> Header:
+    for block in islice(read_blocks(file), 1):
+        head = block.text[: block.ends[-1] + 1 if len(block.ends) else 0].tobytes()
+        if header := header_in(head, is_header):
+            return header
+    raise InputError(f"{file.url}: the file changed while it was being read.")
+
+
+def read_delimited(
+    file: RawFile, header: Header, names: Sequence[str], table: Table
+) -> Iterator[Batch | Mark]:
+    """`names` says which of the schema's columns each field is; "" for one that is not used."""
+
+    def decode(block: Block) -> Piece:
+        piece = table.decode(_TextGrid(block, header, names))
+        return piece.ended(block.first_line + len(block.ends) - 1, block.unfinished, block.damage)
+
+    return assemble(file, overlapped(decode, read_blocks(file)))

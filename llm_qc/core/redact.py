@@ -22,7 +22,7 @@ RULES: tuple[tuple[str, str], ...] = (
     (r"(://)[^\s/@:]{0,200}:[^\s/]{1,200}@", r"\1[redacted]@"),
     (r"(hooks\.slack\.com/|/api/webhooks/|api\.telegram\.org/bot)[\w/:-]+", _KEEP_NAME),
     (r"\b(?:sk|tvly|xox[a-z]|gh[opsu]|github_pat|hf)[_-][\w-]{16,}", "[redacted]"),
-    (r"\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w.-]{8,})", "[redacted]"),
+    (r"\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w.-]{16,})", "[redacted]"),
     # Unnamed secrets: exchange keys, HMACs, base64. No id, price or symbol is this long.
     (r"(?m)[A-Za-z0-9+/]{40,200}={1,2}|^[A-Za-z0-9+/]{64}$", "[redacted]"),
     (r"[A-Za-z0-9]{40,}|\b[A-Fa-f0-9]{32,}\b", "[redacted]"),

@@ -4,11 +4,13 @@ import re
 from threading import Lock
 
 _PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[^ ]| (?![A-Za-z])")
+_UNWORDLIKE = re.compile(r"[b-df-hj-np-tv-xz]{4}")  # random letters make short tokens
 
 
 def estimate_tokens(text: str) -> int:
     """A cautious count that needs no tokenizer: every digit, sign and non-ASCII byte is one."""
-    return len(_PIECE.findall(text)) + len(text.encode(errors="replace")) - len(text)
+    further_bytes = len(text.encode(errors="replace")) - len(text)
+    return len(_PIECE.findall(text)) + further_bytes + 4 * len(_UNWORDLIKE.findall(text))
 
 
 class Budget:

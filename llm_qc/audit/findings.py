@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -85,6 +85,23 @@ class LogDigest(BaseModel, frozen=True):
 
     lines: list[LogLine] = []
     left_out: str = ""
+
+
+class Terms(NamedTuple):
+    """The settings that bear on an audit."""
+
+    tolerance: int
+    """How long, in nanoseconds, an interval's edge may go without a proven book."""
+    accept_unproven: bool
+
+
+class Outage(NamedTuple):
+    """A lost connection. Times are nanoseconds; `end` is -1 if no reconnect is known."""
+
+    source: str
+    line: int
+    start: int
+    end: int
 
 
 class Audit(BaseModel, frozen=True):

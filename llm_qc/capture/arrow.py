@@ -5,6 +5,8 @@ import pyarrow as pa
 
 from llm_qc.capture.records import Array
 
+EXACT = pa.decimal128(38, 18)
+
 
 def to_arrow(values: Array, kind: pa.DataType = None, valid: Array | None = None) -> pa.Array:
     kind = kind or pa.from_numpy_dtype(values.dtype)

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from llm_qc.capture.arrow import to_arrow, to_numpy
+from llm_qc.capture.arrow import EXACT, to_arrow, to_numpy
 from llm_qc.capture.records import Array
 from llm_qc.core.compiled import compiled, helper, inlined
 
 HEAD_DIGITS = 15
 TAIL_DIGITS = 9
-MAX_PLACES = 18
-EXACT = pa.decimal128(38, MAX_PLACES)
+MAX_PLACES = EXACT.scale
 TOO_LONG_MESSAGE = (
     f"a number is too long to hold exactly (the limits are {HEAD_DIGITS} significant digits for "
     f"a price, {HEAD_DIGITS + TAIL_DIGITS} for a size, and {MAX_PLACES} decimal places)"

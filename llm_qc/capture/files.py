@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -18,7 +19,8 @@ from llm_qc.core.errors import InputError
 
 Location: TypeAlias = str | PathLike[str]
 
-DAMAGED_ARCHIVE = (EOFError, zipfile.BadZipFile, zlib.error, *CORRUPT)
+POLICY_NAME = re.compile(r"(?i)policy.*\.(md|txt)$")
+DAMAGED_ARCHIVE: tuple[type[Exception], ...] = (EOFError, zipfile.BadZipFile, zlib.error, *CORRUPT)
 """What a read raises when a compressed file is cut off (EOFError) or corrupt."""
 
 
@@ -30,6 +32,8 @@ class RawFile:
     modified: float
     named: bool = field(default=True, compare=False)
     """Asked for by name, not merely found in a folder."""
+    stamp: str = ""
+    """Whatever else the file system changes when the content does."""
 
     @property
     def name(self) -> str:
@@ -72,8 +76,23 @@ def find_files(locations: Iterable[Location]) -> list[RawFile]:
             raise InputError(f"{location}: no such file or folder.")
         for path, info in fs.find(root, detail=True).items():
             if path == root or _visible(path[len(root) :]):
-                found[path] = RawFile(fs, path, info["size"], _modified(info), path == root)
+                stamp = str(info.get("ETag") or info.get("created") or "")
+                size = fs.size(path) if info.get("islink") else info["size"]
+                found[path] = RawFile(fs, path, size, _modified(info), path == root, stamp)
     return [found[path] for path in sorted(found)]
+
+
+def one_file(location: Location) -> RawFile:
+    files = find_files([location])
+    if len(files) != 1 or not files[0].named:
+        raise InputError(f"{location}: is a folder, and one file is needed.")
+    return files[0]
+
+
+def gone(location: Location) -> RawFile:
+    """Stands for a file that is no longer there."""
+    fs, path = url_to_fs(fspath(location))
+    return RawFile(fs, path, size=0, modified=0)
 
 
 def _modified(info: dict[str, Any]) -> float:

@@ -21,6 +21,9 @@ MISSING = -1
 """An id or a time that the message does not carry."""
 NO_CHECKSUM = -(2**40)
 
+UNIQUE_TAG = 2**62
+"""Set in a trade's tag when it stands for an id, so that two contents under it are a fault."""
+
 # Bits of `flags`.
 SNAPSHOT = 1
 INVALID = 2
@@ -29,8 +32,6 @@ SELL = 4
 """The taker sold."""
 OFF_BOOK = 8
 """A trade whose id counts but which did not happen on the book."""
-REPLAYED = 16
-"""Perhaps a trade from before the capture began, which some venues send on subscription."""
 
 _PLACE = [("time", "i8"), ("received", "i8"), ("line", "i8")]
 
@@ -49,7 +50,9 @@ EVENT = np.dtype(
 TRADE = np.dtype(
     [
         *_PLACE,
-        ("first", "i8"),  # Equal to `last` unless one message stands for several ids.
+        # `first` equals `last` unless one message stands for several ids. Where ids do not count
+        # up, `last` is MISSING and `first` may hold a tag that tells repeats from look-alikes.
+        ("first", "i8"),
         ("last", "i8"),
         ("price", "f8"),
         ("size", "f8"),
@@ -60,8 +63,7 @@ TRADE = np.dtype(
 )
 TICKER = np.dtype(
     [
-        ("time", "i8"),
-        ("line", "i8"),
+        *_PLACE,
         ("last", "i8"),
         ("bid", "f8"),
         ("ask", "f8"),
@@ -106,8 +108,11 @@ class Stream(StrEnum):
     """Snapshots fetched on the side, to be joined by id."""
     TRADES = "trades"
     AGGREGATES = "aggregates"
-    """Binance aggregate trades, whose ids are a sequence of their own."""
+    """Trades as the venue bundles them. Served only where there are no single trades."""
     TICKERS = "tickers"
+
+
+TRADE_STREAMS = (Stream.TRADES, Stream.AGGREGATES)
 
 
 @dataclass
@@ -129,6 +134,23 @@ class Batch:
             counts = self.rows["levels"].astype("i8")
             levels = levels.runs((np.cumsum(counts) - counts)[rows], counts[rows])
         return replace(self, rows=self.rows.take(rows), levels=levels)
+
+    def split(self, at: int | np.integer[Any]) -> tuple["Batch", "Batch"]:
+        cut = self.rows["levels"][:at].sum() if self.rows.dtype == EVENT else 0
+        return (
+            replace(self, rows=self.rows[:at], levels=self.levels.select(slice(cut))),
+            replace(self, rows=self.rows[at:], levels=self.levels.select(slice(cut, None))),
+        )
+
+    def with_deletions(self, events: Array, keys: Array) -> "Batch":
+        """Each of these events, given in order, ends by deleting one more level."""
+        rows = self.rows.copy()
+        after = np.cumsum(rows["levels"])[events]
+        columns = zip(self.levels, (keys, 0, 0, 0), strict=True)
+        rows["levels"] += np.bincount(events, minlength=len(rows)).astype("i4")
+        return replace(
+            self, rows=rows, levels=Levels(*(np.insert(c, after, v) for c, v in columns))
+        )
 
     @classmethod
     def join(cls, batches: Sequence["Batch"]) -> "Batch":

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from llm_qc.cli import forecast
+from llm_qc.cli import forecast, judge, stored
 from llm_qc.core.errors import LlmQcError
 
 app = typer.Typer(
@@ -14,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (judge.check, judge.ingest, stored.status, stored.override, stored.withdraw):
+    app.command()(command)
 app.add_typer(forecast.app, name="forecast")
 
 

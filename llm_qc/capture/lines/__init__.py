@@ -1,0 +1,1 @@
+"""Captures that hold one JSON message a line."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from llm_qc.capture.records import Array, Levels
-from llm_qc.core.compiled import compiled, helper, inlined
+from llm_qc.core.compiled import compiled, helper, inlined, signed, unsigned
 
 BIDS, ASKS = 0, 1
 LEAF = 32
@@ -133,26 +133,26 @@ def _drop_leaf(book: Book, side: int, position: int) -> None:
 
 
 @inlined
-def find(book: Book, key: float) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
+def find(book: Book, key: float) -> tuple[int, int, int, int]:
     """(side, position, leaf, n) where the key is or would go. Unsigned, to index faster."""
-    side, position = np.uint64(key < 0), np.uint64(0)
-    remaining = np.uint64(book.leaves[side])
+    side, position = unsigned(key < 0), unsigned(0)
+    remaining = unsigned(book.leaves[side])
     while remaining > 1:
-        half = remaining >> np.uint64(1)
-        position += half * np.uint64(book.floors[side, position + half] <= key)
+        half = remaining >> unsigned(1)
+        position += half * unsigned(book.floors[side, position + half] <= key)
         remaining -= half
-    leaf, n = np.uint64(book.order[side, position]), np.uint64(0)
+    leaf, n = unsigned(book.order[side, position]), unsigned(0)
     for m in range(LEAF):
-        n += np.uint64(book.keys[leaf, m] < key)
+        n += unsigned(book.keys[leaf, m] < key)
     return side, position, leaf, n
 
 
 @inlined
 def put(book: Book, key: float, size: float, size_tail: int, places: int) -> None:
     """Sets a level; a size of zero deletes it, if it is there."""
-    one = np.uint64(1)
+    one = unsigned(1)
     side, position, leaf, n = find(book, key)
-    filled = np.uint64(book.filled[leaf])
+    filled = unsigned(book.filled[leaf])
     present = n < filled and book.keys[leaf, n] == key
     if size == 0:
         if present:
@@ -163,7 +163,7 @@ def put(book: Book, key: float, size: float, size_tail: int, places: int) -> Non
             book.filled[leaf] -= 1
             book.depth[side] -= 1
             if filled == 1 and book.leaves[side] > 1:
-                _drop_leaf(book, np.int64(side), np.int64(position))
+                _drop_leaf(book, signed(side), signed(position))
         return
     if not present:
         m = filled
@@ -178,12 +178,12 @@ def put(book: Book, key: float, size: float, size_tail: int, places: int) -> Non
     entry["size"], entry["size_tail"], entry["places"] = size, size_tail, places
     entry["text_length"] = 0
     if book.filled[leaf] == LEAF:
-        _split(book, np.int64(side), np.int64(position))
+        _split(book, signed(side), signed(position))
 
 
 @helper
 def put_all(book: Book, levels: Levels, start: int, end: int) -> None:
-    for n in range(np.uint64(start), np.uint64(end)):
+    for n in range(unsigned(start), unsigned(end)):
         put(book, levels.key[n], levels.size[n], levels.size_tail[n], levels.places[n])
 
 
@@ -209,7 +209,7 @@ def _clear(book: Book) -> None:
 
 @compiled
 def _load(book: Book, levels: Levels) -> None:
-    put_all(book, levels, np.int64(0), len(levels.key))
+    put_all(book, levels, signed(0), len(levels.key))
 
 
 @compiled

@@ -12,7 +12,7 @@ from llm_qc.audit.book import ASKS, BIDS, Book
 from llm_qc.capture.decimals import MAX_PLACES, POWERS, split
 from llm_qc.capture.records import Array
 from llm_qc.capture.venues.venue import Checksum
-from llm_qc.core.compiled import helper, inlined
+from llm_qc.core.compiled import helper, inlined, signed, unsigned
 
 OKX, KRAKEN = int(Checksum.OKX), int(Checksum.KRAKEN)
 OKX_DEPTH, KRAKEN_DEPTH = 25, 10
@@ -39,7 +39,7 @@ _ADVANCE = _advance_tables()
 @inlined
 def _prepend(crc: int, length: int, byte: int) -> tuple[int, int]:
     """Digits come least significant first, so a text is built from its end."""
-    return crc ^ _ADVANCE[np.uint64(length + 1), 0, np.uint64(byte)], length + 1
+    return crc ^ _ADVANCE[unsigned(length + 1), 0, unsigned(byte)], length + 1
 
 
 @helper
@@ -70,10 +70,10 @@ def _number(
 def _hash_level(book: Book, leaf: int, n: int, kind: int, places: int) -> None:
     entry = book.entries[leaf, n]
     places = entry["places"] if places == AS_WRITTEN else places
-    crc = length = np.int64(0)
+    crc = length = signed(0)
     for value, tail, shown in (
-        (entry["size"], np.int64(entry["size_tail"]), places & 255),
-        (abs(book.keys[leaf, n]), np.int64(0), places >> 8),
+        (entry["size"], signed(entry["size_tail"]), places & 255),
+        (abs(book.keys[leaf, n]), signed(0), places >> 8),
     ):
         if kind == OKX:
             crc, length = _prepend(crc, length, COLON)
@@ -90,14 +90,14 @@ def _fold(
         at -= 1
         n = book.filled[book.order[side, at]]
     n -= 1
-    leaf = book.order[side, np.uint64(at)]
-    entry = book.entries[np.uint64(leaf), np.uint64(n)]
+    leaf = book.order[side, unsigned(at)]
+    entry = book.entries[unsigned(leaf), unsigned(n)]
     if not entry["text_length"]:
         _hash_level(book, leaf, n, kind, places)
-    folded, bits = entry["crc"], np.uint64(state)
+    folded, bits = entry["crc"], unsigned(state)
     for k in range(4):
-        folded ^= _ADVANCE[entry["text_length"], k, bits >> np.uint64(8 * k) & np.uint64(255)]
-    return np.int64(folded), at, n  # type: ignore[return-value]
+        folded ^= _ADVANCE[entry["text_length"], k, bits >> unsigned(8 * k) & unsigned(255)]
+    return signed(folded), at, n
 
 
 @helper
@@ -146,9 +146,9 @@ def verify(book: Book, kind: int, expected: int, places: int) -> tuple[bool, int
         return True, places
     for price_places in range(MOST_PLACES + 1):
         for size_places in range(MOST_PLACES + 1):
-            _forget(book, np.int64(KRAKEN_DEPTH))
+            _forget(book, signed(KRAKEN_DEPTH))
             if _kraken_matches(book, expected, price_places * 256 + size_places):
                 _forget(book, book.leaves[BIDS] + book.leaves[ASKS])
                 return True, price_places * 256 + size_places
-    _forget(book, np.int64(KRAKEN_DEPTH))
+    _forget(book, signed(KRAKEN_DEPTH))
     return False, places

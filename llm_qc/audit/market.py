@@ -152,7 +152,7 @@ class MarketAudit:
         before, closings, own_pace = self.neighbours.before.trades, {}, True
         present = [stream for stream in TRADE_STREAMS if self.inputs.holding(stream)]
         streams = [stream for stream in TRADE_STREAMS if stream in present or stream in before]
-        served = (present or streams or [None])[0]
+        served = next(iter(present or streams), None)
         depth_starts = [
             self.inputs.shares[n].pieces[Stream.DEPTH].first_time
             for n in self.inputs.holding(Stream.DEPTH)

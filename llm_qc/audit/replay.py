@@ -7,7 +7,7 @@ import numpy as np
 from llm_qc.audit.book import ASKS, BIDS, Book, best, clear, find, put, put_all, worst
 from llm_qc.audit.checksums import verify
 from llm_qc.capture.records import NO_CHECKSUM, SNAPSHOT, Array, Levels
-from llm_qc.core.compiled import compiled, helper
+from llm_qc.core.compiled import compiled, helper, signed
 
 # What to do at an event, beside applying it.
 BREAKS, COMPARE_ALL, COMPARE_BEST = 1, 2, 4
@@ -102,7 +102,7 @@ def replay(
     book: Book, states: Array, events: Array, levels: Levels, steps: Steps, tops: Tops, cuts: Cuts
 ) -> int:
     """Returns how many cuts it made. After a fault the book goes on, but as unproven."""
-    state, end, cut = states[0], np.int64(0), 0
+    state, end, cut = states[0], signed(0), 0
     for n in range(len(events)):
         event, order, outcome = events[n], steps.orders[n], APPLIED
         start, end = end, end + event["levels"]

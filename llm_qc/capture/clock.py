@@ -3,7 +3,7 @@
 import numpy as np
 
 from llm_qc.capture.records import MISSING, Array
-from llm_qc.core.compiled import compiled, helper
+from llm_qc.core.compiled import compiled, helper, signed
 from llm_qc.core.times import SECOND
 
 # 2001 to 2100. So narrow a range lets the size of a number tell its unit.
@@ -79,7 +79,7 @@ def read_time(text: Array, at: int, end: int) -> tuple[int, int]:
 @compiled
 def read_times(text: Array, starts: Array, ends: Array, out: Array) -> None:
     for n in range(len(starts)):
-        stop, moment = read_time(text, np.int64(starts[n]), np.int64(ends[n]))
+        stop, moment = read_time(text, signed(starts[n]), signed(ends[n]))
         out[n] = moment if stop == ends[n] else MISSING
 
 
@@ -88,8 +88,8 @@ def read_integers(text: Array, starts: Array, ends: Array, absent: int, out: Arr
     """Whole numbers of up to 18 digits; `absent` for anything else."""
     for n in range(len(starts)):
         negative = starts[n] < ends[n] and text[starts[n]] == MINUS
-        start = np.int64(starts[n]) + negative
-        stop, value = _digits(text, start, np.int64(ends[n]))
+        start = signed(starts[n]) + negative
+        stop, value = _digits(text, start, signed(ends[n]))
         whole = stop == ends[n] and 0 < stop - start <= 18
         out[n] = (-value if negative else value) if whole else absent
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from llm_qc.capture.arrow import EXACT, to_arrow, to_numpy
 from llm_qc.capture.records import Array
-from llm_qc.core.compiled import compiled, helper, inlined
+from llm_qc.core.compiled import compiled, helper, inlined, signed, unsigned
 
 HEAD_DIGITS = 15
 TAIL_DIGITS = 9
@@ -47,8 +47,8 @@ def read_plain(text: Array, at: int, end: int) -> tuple[int, float, int]:
 
     `places` is -1 for anything else. The byte at `end` must exist and not be a digit or a point.
     """
-    i = np.uint64(at)
-    one = np.uint64(1)
+    i = unsigned(at)
+    one = unsigned(1)
     mantissa = 0
     while np.uint8(text[i] - ZERO) < 10:
         mantissa = mantissa * 10 + (text[i] - ZERO)
@@ -63,7 +63,7 @@ def read_plain(text: Array, at: int, end: int) -> tuple[int, float, int]:
         places = int(i) - at - digits - 1
     if digits == 0 or digits + places > HEAD_DIGITS or int(i) > end:
         return int(i), 0.0, -1
-    return int(i), mantissa / FLOAT_POWERS[np.uint64(places)], places
+    return int(i), mantissa / FLOAT_POWERS[unsigned(places)], places
 
 
 @helper
@@ -73,7 +73,7 @@ def read_decimal(text: Array, start: int, end: int) -> tuple[float, int, int, in
     after_point = False
     i = start + (start < end and text[start] == PLUS)
     while i < end:
-        digit = np.int64(text[i]) - ZERO
+        digit = signed(text[i]) - ZERO
         if 0 <= digit <= 9:
             digits += 1
             places += after_point
@@ -93,7 +93,7 @@ def read_decimal(text: Array, start: int, end: int) -> tuple[float, int, int, in
         sign = -1 if text[i + 1] == MINUS else 1
         i += 2 if i + 2 < end and (text[i + 1] == MINUS or text[i + 1] == PLUS) else 1
         exponent = 0
-        while i < end and 0 <= np.int64(text[i]) - ZERO <= 9:
+        while i < end and 0 <= signed(text[i]) - ZERO <= 9:
             exponent = min(exponent * 10 + text[i] - ZERO, 10**9)
             i += 1
         places -= sign * exponent
@@ -121,10 +121,10 @@ def split(value: float, tail: int) -> tuple[int, int]:
     while scale <= 0 and value >= FLOAT_POWERS[HEAD_DIGITS - scale]:
         scale -= 1
     if scale >= 0:
-        head = np.int64(np.rint(value * FLOAT_POWERS[scale]))
+        head = signed(np.rint(value * FLOAT_POWERS[scale]))
         whole, fraction = head // POWERS[scale], head % POWERS[scale] * POWERS[MAX_PLACES - scale]
     else:
-        whole, fraction = np.int64(np.rint(value / FLOAT_POWERS[-scale])) * POWERS[-scale], 0
+        whole, fraction = signed(np.rint(value / FLOAT_POWERS[-scale])) * POWERS[-scale], 0
     scale += TAIL_DIGITS
     if scale > MAX_PLACES:
         return int(whole), int(fraction + tail // POWERS[scale - MAX_PLACES])
@@ -154,7 +154,7 @@ def _space_out(packed: Array, offsets: Array, text: Array) -> None:
     for n in range(len(offsets) - 1):
         shift = n - offsets[0]
         for i in range(offsets[n], offsets[n + 1]):
-            text[np.uint64(i + shift)] = packed[np.uint64(i)]
+            text[unsigned(i + shift)] = packed[unsigned(i)]
 
 
 def parse_decimals(strings: pa.Array) -> Decimals:
@@ -177,15 +177,15 @@ def parse_decimals(strings: pa.Array) -> Decimals:
 @compiled
 def _widen(values: Array, tails: Array, words: Array) -> None:
     """whole * 10**18 + fraction as two 64-bit words, by long multiplication in 32-bit halves."""
-    half, mask = np.uint64(32), np.uint64(2**32 - 1)
-    unit = np.uint64(POWERS[MAX_PLACES])
+    half, mask = unsigned(32), unsigned(2**32 - 1)
+    unit = unsigned(POWERS[MAX_PLACES])
     for n in range(len(values)):
         signed_whole, signed_fraction = split(values[n], tails[n])
-        whole, fraction = np.uint64(signed_whole), np.uint64(signed_fraction)
+        whole, fraction = unsigned(signed_whole), unsigned(signed_fraction)
         low = (whole & mask) * (unit & mask)
         middle = (whole >> half) * (unit & mask) + (whole & mask) * (unit >> half) + (low >> half)
         words[n, 0] = (middle << half | low & mask) + fraction
-        carry = np.uint64(words[n, 0] < fraction)
+        carry = unsigned(words[n, 0] < fraction)
         words[n, 1] = (whole >> half) * (unit >> half) + (middle >> half) + carry
 
 

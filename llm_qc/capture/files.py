@@ -1,6 +1,7 @@
 """Raw files, local or at any fsspec URL, plain or compressed. They are only ever read."""
 
 import io
+import os
 import posixpath
 import re
 import zipfile
@@ -9,10 +10,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from os import PathLike, fspath
+from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
 
 from llm_qc.capture.inflate import CORRUPT, DECOMPRESSORS, Inflating
 from llm_qc.core.errors import InputError
@@ -67,11 +70,20 @@ def _visible(relative_path: str) -> bool:
     return not any(part.startswith((".", "__MACOSX")) for part in relative_path.split("/"))
 
 
+def resolve(location: Location) -> tuple[AbstractFileSystem, str]:
+    """One spelling for each place, since a store knows a file by where it lies."""
+    fs, path = url_to_fs(fspath(location), use_listings_cache=False)
+    if not isinstance(fs, LocalFileSystem):
+        return fs, path
+    folder, name = (path, "") if os.path.isdir(path) else posixpath.split(path)
+    return fs, Path(folder).resolve().joinpath(name).as_posix()
+
+
 def find_files(locations: Iterable[Location]) -> list[RawFile]:
     """The files at these locations, folders searched to any depth, in a stable order."""
     found: dict[str, RawFile] = {}
     for location in locations:
-        fs, root = url_to_fs(fspath(location), use_listings_cache=False)
+        fs, root = resolve(location)
         if not fs.exists(root):
             raise InputError(f"{location}: no such file or folder.")
         for path, info in fs.find(root, detail=True).items():
@@ -91,7 +103,7 @@ def one_file(location: Location) -> RawFile:
 
 def gone(location: Location) -> RawFile:
     """Stands for a file that is no longer there."""
-    fs, path = url_to_fs(fspath(location))
+    fs, path = resolve(location)
     return RawFile(fs, path, size=0, modified=0)
 
 

@@ -12,7 +12,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-CORRUPT = (igzip_lib.IsalError, zstd.ZstdError)
+CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, zstd.ZstdError)
 DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP),
     b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,

@@ -146,7 +146,8 @@ class Batch:
         """Each of these events, given in order, ends by deleting one more level."""
         rows = self.rows.copy()
         after = np.cumsum(rows["levels"])[events]
-        columns = zip(self.levels, (keys, 0, 0, 0), strict=True)
+        added: tuple[Any, ...] = (keys, 0, 0, 0)
+        columns = zip(self.levels, added, strict=True)
         rows["levels"] += np.bincount(events, minlength=len(rows)).astype("i4")
         return replace(
             self, rows=rows, levels=Levels(*(np.insert(c, after, v) for c, v in columns))

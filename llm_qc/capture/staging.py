@@ -11,7 +11,16 @@ import xxhash
 from llm_qc.capture.chunks import pack
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.limits import MAX_PARTITIONS_PER_FILE
-from llm_qc.capture.records import MISSING, NO_CHECKSUM, SNAPSHOT, Array, Batch, Mark, Stream
+from llm_qc.capture.records import (
+    MISSING,
+    NO_CHECKSUM,
+    SNAPSHOT,
+    Array,
+    Batch,
+    Levels,
+    Mark,
+    Stream,
+)
 from llm_qc.capture.shares import Chunk, Piece, Share
 from llm_qc.capture.venues import rule_for
 from llm_qc.core.errors import InputError
@@ -119,7 +128,7 @@ class Stager:
             self._flush(growing)
         else:
             # A copy, or a few levels would keep their whole block's buffers alive.
-            batch.levels = batch.levels._make(column.copy() for column in batch.levels)
+            batch.levels = Levels(*(column.copy() for column in batch.levels))
             growing.held.append(batch)
             self._holding[id(growing)] = growing
 

@@ -7,9 +7,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import xxhash
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""An unsigned index spares a kernel the test for a negative one."""
 
 # No reference counting: it costs more than the loops themselves. So kernels never allocate.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}

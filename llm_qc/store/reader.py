@@ -140,7 +140,9 @@ class Store:
 
     def timeline(self, partition: Partition) -> Timeline | None:
         audit = self.catalog.head(partition).audit
-        return audit and Timeline.model_validate_json(self.catalog.get(partition, audit.timeline))
+        if audit is None:
+            return None
+        return Timeline.model_validate_json(self.catalog.get(partition, audit.timeline))
 
     def open_table(self, partition: Partition, entry: Entry, table: str) -> IO[bytes]:
         """An accepted file, if it is the very one that `entry` was judged with."""

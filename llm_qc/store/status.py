@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Self, cast
+from typing import Literal, Self
 
 from llm_qc.audit.findings import Audit
 from llm_qc.core.names import Partition
@@ -44,7 +44,7 @@ class Status:
     def of(cls, partition: Partition, entry: Entry) -> Self:
         state: State
         if entry.verdict:
-            state, reason = cast(State, entry.verdict.decision.value), entry.verdict.reason
+            state, reason = entry.verdict.decision.value, entry.verdict.reason
         elif not entry.exists:
             state, reason = "NO_DATA", "No data has been ingested for it."
         elif entry.void:

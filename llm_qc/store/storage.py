@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import xxhash
-from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
-from llm_qc.capture.files import Location
+from llm_qc.capture.files import Location, resolve
 
 DRAFT = ".llm_qc-draft"
 ABANDONED_SECONDS = 86_400
@@ -37,7 +36,7 @@ class Storage:
 
     @staticmethod
     def at(location: Location) -> "Storage":
-        fs, root = url_to_fs(os.fspath(location), use_listings_cache=False)
+        fs, root = resolve(location)
         return (LocalStorage if isinstance(fs, LocalFileSystem) else Storage)(fs, root)
 
     def read(self, path: str, start: int | None = None, end: int | None = None) -> bytes | None:

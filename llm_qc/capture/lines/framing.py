@@ -14,7 +14,7 @@ import numpy as np
 from llm_qc.capture.clock import read_time, read_times
 from llm_qc.capture.lines.blocks import Block
 from llm_qc.capture.records import MISSING, Array
-from llm_qc.core.compiled import compiled, inlined
+from llm_qc.core.compiled import compiled, inlined, signed, unsigned
 
 MESSAGE, BLANK, OTHER = range(3)
 SPACE, TAB, RETURN, NEWLINE, COLON, BRACE, BRACKET = b" \t\r\n:{["
@@ -43,7 +43,7 @@ class Frames:
 
 @inlined
 def skip_space(text: Array, at: int, end: int) -> int:
-    while text[np.uint64(at)] <= SPACE and at < end:
+    while text[unsigned(at)] <= SPACE and at < end:
         if text[at] != SPACE and text[at] != TAB and text[at] != RETURN and text[at] != NEWLINE:
             break
         at += 1
@@ -53,8 +53,8 @@ def skip_space(text: Array, at: int, end: int) -> int:
 @compiled
 def _find_messages(text: Array, ends: Array, starts: Array, received: Array, kinds: Array) -> None:
     for n in range(len(ends)):
-        end = np.int64(ends[n])
-        first = skip_space(text, np.int64(ends[n - 1]) + 1 if n else 0, end)
+        end = signed(ends[n])
+        first = skip_space(text, signed(ends[n - 1]) + 1 if n else 0, end)
         i, received[n] = read_time(text, first, end)
         i = first if received[n] == MISSING else skip_space(text, i + (text[i] == COLON), end)
         opens = text[i] == BRACE or text[i] == BRACKET

@@ -14,7 +14,7 @@ from llm_qc.capture.lines import scanner
 from llm_qc.capture.lines.blocks import Block
 from llm_qc.capture.lines.framing import Frames
 from llm_qc.capture.records import INVALID, MISSING, UNIQUE_TAG, Array, Levels
-from llm_qc.core.compiled import compiled, inlined
+from llm_qc.core.compiled import compiled, inlined, signed, unsigned
 
 SHORTEST_LEVEL = len("[1,1]")
 REFUSALS = {
@@ -51,35 +51,35 @@ class Words(NamedTuple):
 
 
 @inlined
-def _hash(text: Array, start: np.uint64, length: np.uint64) -> np.uint64:
-    value = np.uint64(0)
+def _hash(text: Array, start: int, length: int) -> int:
+    value = unsigned(0)
     for i in range(length):
-        value = (value + np.uint64(text[start + i])) * np.uint64(0x9E3779B97F4A7C15)
+        value = (value + unsigned(text[start + i])) * unsigned(0x9E3779B97F4A7C15)
     return value
 
 
 @compiled
 def _tags(text: Array, starts: Array, ends: Array, out: Array) -> None:
     for n in range(len(starts)):
-        value = _hash(text, np.uint64(starts[n]), np.uint64(ends[n] - starts[n]))
-        out[n] = np.int64(value >> np.uint64(2)) | UNIQUE_TAG if ends[n] > starts[n] else MISSING
+        value = _hash(text, unsigned(starts[n]), unsigned(ends[n] - starts[n]))
+        out[n] = signed(value >> unsigned(2)) | UNIQUE_TAG if ends[n] > starts[n] else MISSING
 
 
 @compiled
 def _intern(text: Array, starts: Array, ends: Array, table: Array, firsts: Array) -> None:
     """Gives each span, in `firsts`, the position of the first with the same bytes."""
-    mask = np.uint64(len(table) - 1)
+    mask = unsigned(len(table) - 1)
     for n in range(len(starts)):
-        start, length = np.uint64(starts[n]), np.uint64(ends[n] - starts[n])
-        at = _hash(text, start, length) >> np.uint64(40) & mask
+        start, length = unsigned(starts[n]), unsigned(ends[n] - starts[n])
+        at = _hash(text, start, length) >> unsigned(40) & mask
         while table[at] >= 0:
             seen = table[at]
             same = ends[seen] - starts[seen] == ends[n] - starts[n]
-            for i in range(length if same else np.uint64(0)):
-                same &= text[start + i] == text[np.uint64(starts[seen]) + i]
+            for i in range(length if same else unsigned(0)):
+                same &= text[start + i] == text[unsigned(starts[seen]) + i]
             if same:
                 break
-            at = at + np.uint64(1) & mask
+            at = at + unsigned(1) & mask
         if table[at] < 0:
             table[at] = n
         firsts[n] = table[at]

@@ -17,7 +17,7 @@ from llm_qc.capture.decimals import BAD, OK, TOO_LONG, read_decimal, read_plain
 from llm_qc.capture.limits import MAX_LEVELS_PER_MESSAGE, MAX_NESTING, MAX_RECORDS_PER_MESSAGE
 from llm_qc.capture.lines.framing import skip_space
 from llm_qc.capture.records import INVALID, MISSING, Array, Levels
-from llm_qc.core.compiled import compiled, helper, inlined
+from llm_qc.core.compiled import compiled, helper, inlined, signed, unsigned
 
 QUOTE, BACKSLASH, COMMA, COLON, SPACE, OPEN, CLOSE, OPEN_ARRAY, CLOSE_ARRAY = b'"\\,: {}[]'
 IN_LITERAL = np.array([chr(c).isalnum() or chr(c) in "+-." for c in range(128)] + [False] * 128)
@@ -89,12 +89,12 @@ def key_table(
 @inlined
 def _scalar(text: Array, at: int) -> tuple[int, int, int]:
     """(next, start, end) of a string's content or of a bare literal."""
-    one = np.uint64(1)
-    i = np.uint64(at)
+    one = unsigned(1)
+    i = unsigned(at)
     if text[i] != QUOTE:
         while IN_LITERAL[text[i]]:
             i += one
-        return (np.int64(i) if np.int64(i) > at else UNREADABLE), at, np.int64(i)  # type: ignore[return-value]
+        return (signed(i) if signed(i) > at else UNREADABLE), at, signed(i)
     i += one
     while text[i] != QUOTE:
         if text[i] == BACKSLASH:
@@ -102,24 +102,24 @@ def _scalar(text: Array, at: int) -> tuple[int, int, int]:
         if text[i] < SPACE:
             return UNREADABLE, 0, 0
         i += one
-    return np.int64(i) + 1, at + 1, np.int64(i)  # type: ignore[return-value]
+    return signed(i) + 1, at + 1, signed(i)
 
 
 @inlined
-def _key(text: Array, at: int, end: int) -> tuple[int, np.uint64]:
+def _key(text: Array, at: int, end: int) -> tuple[int, int]:
     """(where the value starts, the key's hash)."""
-    value = np.uint64(0)
-    if text[np.uint64(at)] != QUOTE:
+    value = unsigned(0)
+    if text[unsigned(at)] != QUOTE:
         return UNREADABLE, value
     i = at + 1
-    while text[np.uint64(i)] != QUOTE:
-        i += text[np.uint64(i)] == BACKSLASH
-        if text[np.uint64(i)] < SPACE:
+    while text[unsigned(i)] != QUOTE:
+        i += text[unsigned(i)] == BACKSLASH
+        if text[unsigned(i)] < SPACE:
             return UNREADABLE, value
-        value = value * np.uint64(257) + np.uint64(text[np.uint64(i)])
+        value = value * unsigned(257) + unsigned(text[unsigned(i)])
         i += 1
     i = skip_space(text, i + 1, end)
-    if text[np.uint64(i)] != COLON:
+    if text[unsigned(i)] != COLON:
         return UNREADABLE, value
     return skip_space(text, i + 1, end), value
 
@@ -127,9 +127,9 @@ def _key(text: Array, at: int, end: int) -> tuple[int, np.uint64]:
 @inlined
 def _number(text: Array, at: int, end: int) -> tuple[int, float, int, int, int]:
     """(next, value, tail, places, status), quoted or not."""
-    quoted = text[np.uint64(at)] == QUOTE
+    quoted = text[unsigned(at)] == QUOTE
     stop, value, places = read_plain(text, at + quoted, end)
-    follows = text[np.uint64(stop)]
+    follows = text[unsigned(stop)]
     if places >= 0 and (follows == QUOTE if quoted else not IN_LITERAL[follows]):
         return stop + quoted, value, 0, places, OK
     stop, start, last = _scalar(text, at)
@@ -149,13 +149,13 @@ def _levels(text: Array, at: int, end: int, side: int, timed: bool, scan: Scan, 
     i = at
     more = text[i] != CLOSE_ARRAY
     while more:
-        opener = text[np.uint64(i)]
+        opener = text[unsigned(i)]
         if opener != OPEN_ARRAY and opener != OPEN:
             return UNREADABLE
         price = size = 0.0
         price_tail = size_tail = price_places = size_places = position = 0
         price_status = size_status = BAD
-        while position == 0 or text[np.uint64(i)] == COMMA:
+        while position == 0 or text[unsigned(i)] == COMMA:
             i, role = skip_space(text, i + 1, end), position
             if opener == OPEN:
                 i, key = _key(text, i, end)
@@ -176,10 +176,10 @@ def _levels(text: Array, at: int, end: int, side: int, timed: bool, scan: Scan, 
                 return UNREADABLE
             i = skip_space(text, i, end)
             position += 1
-        if text[np.uint64(i)] != opener + 2:
+        if text[unsigned(i)] != opener + 2:
             return UNREADABLE
         if price_status == OK and size_status == OK and price > 0 and not price_tail:
-            n = np.uint64(used)
+            n = unsigned(used)
             out.key[n], out.size[n], out.size_tail[n] = side * price, size, size_tail
             out.places[n] = price_places * 256 + size_places
             used += 1
@@ -188,7 +188,7 @@ def _levels(text: Array, at: int, end: int, side: int, timed: bool, scan: Scan, 
         else:
             record["flags"] |= INVALID
         i = skip_space(text, i + 1, end)
-        more = text[np.uint64(i)] == COMMA
+        more = text[unsigned(i)] == COMMA
         if more:
             i = skip_space(text, i + 1, end)
     record["levels"] += used - scan.used[1]
@@ -209,15 +209,15 @@ def _new_record(scan: Scan, line: int, root: int, depth: int) -> int:
     record["first_level"], record["level_time"] = scan.used[1], MISSING
     record["levels"] = record["flags"] = 0
     for column in range(scan.spans.shape[1]):
-        scan.spans[np.uint64(row), np.uint64(column)] = 0
+        scan.spans[unsigned(row), unsigned(column)] = 0
     return row if row - root <= MAX_RECORDS_PER_MESSAGE else TOO_MANY_RECORDS
 
 
 @inlined
-def _slot(keys: KeyTable, key: np.uint64) -> int:
-    at = key % np.uint64(TABLE_SIZE)
+def _slot(keys: KeyTable, key: int) -> int:
+    at = key % unsigned(TABLE_SIZE)
     while keys.slots[at] >= 0 and keys.hashes[at] != key:
-        at = (at + np.uint64(1)) % np.uint64(TABLE_SIZE)
+        at = (at + unsigned(1)) % unsigned(TABLE_SIZE)
     return keys.slots[at]  # type: ignore[no-any-return]
 
 
@@ -226,7 +226,7 @@ def _message(text: Array, i: int, end: int, line: int, keys: KeyTable, scan: Sca
     root = row = _new_record(scan, line, scan.used[0], 0)
     stack, depth, slot, closer, position = scan.stack, 0, -1, 0, 0
     while row >= 0:
-        opener, entered = text[np.uint64(i)], False
+        opener, entered = text[unsigned(i)], False
         if opener | 32 == OPEN:  # Either bracket.
             i = skip_space(text, i + 1, end)
             listed = text[i] == OPEN_ARRAY or text[i] == OPEN or text[i] == CLOSE_ARRAY
@@ -246,17 +246,17 @@ def _message(text: Array, i: int, end: int, line: int, keys: KeyTable, scan: Sca
         else:
             i, start, stop = _scalar(text, i)
             if slot >= 0:
-                scan.spans[np.uint64(row), np.uint64(2 * slot)] = start
-                scan.spans[np.uint64(row), np.uint64(2 * slot + 1)] = stop
+                scan.spans[unsigned(row), unsigned(2 * slot)] = start
+                scan.spans[unsigned(row), unsigned(2 * slot + 1)] = stop
         if i < 0 or row < 0:
             return min(i, row)
         while not entered:
             i = skip_space(text, i, end)
             if depth == 0:
                 return i if i == end else UNREADABLE
-            if text[np.uint64(i)] == COMMA:
+            if text[unsigned(i)] == COMMA:
                 i, position, entered = skip_space(text, i + 1, end), position + 1, True
-            elif text[np.uint64(i)] == closer:
+            elif text[unsigned(i)] == closer:
                 i, depth = i + 1, depth - 1
                 row, closer, position = stack[depth, 0], stack[depth, 1], stack[depth, 2]
             else:
@@ -278,7 +278,7 @@ def scan_lines(
     """(why it stopped or 0, at which line). An unreadable line simply leaves no record."""
     for line in lines:
         records, levels = scan.used[0], scan.used[1]
-        outcome = _message(text, np.int64(starts[line]), np.int64(ends[line]), line, keys, scan)
+        outcome = _message(text, signed(starts[line]), signed(ends[line]), line, keys, scan)
         if outcome == UNREADABLE:
             scan.used[0], scan.used[1] = records, levels
         elif outcome < 0:

@@ -51,7 +51,7 @@ def _read(messages: Messages, out: Harvest) -> None:
         keys = ("b", "a", "B", "A")
         out.tickers(tickers, owners, keys, time=tickers.time("E"), last=tickers.integer("u"))
     for row in np.flatnonzero(messages.has("lastUpdateId")):
-        _snapshot(messages[row[None]], out)
+        _snapshot(messages[np.array([row])], out)
 
 
 def _depth(depth: Messages, out: Harvest) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from llm_qc.cli import forecast, judge, stored
+from llm_qc.cli import demo, evaluate, export, forecast, judge, operate, repair, show, stored
 from llm_qc.core.errors import LlmQcError
 
 app = typer.Typer(
@@ -15,6 +15,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (judge.check, judge.ingest, stored.status, stored.override, stored.withdraw):
+    app.command()(command)
+app.command()(show.show)
+app.command()(repair.repair)
+app.command()(export.export)
+app.command()(evaluate.evaluate)
+for command in (operate.resume, operate.stale, demo.demo):
     app.command()(command)
 app.add_typer(forecast.app, name="forecast")
 

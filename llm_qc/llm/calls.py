@@ -52,6 +52,7 @@ class Usage(BaseModel, frozen=True):
     def __str__(self) -> str:
         cost = "cost unknown" if self.cost_usd is None else f"${self.cost_usd:.4f}"
         return (
-            f"{self.calls} calls, {self.input_tokens:,} tokens in, {self.output_tokens:,} out, "
+            f"{self.calls} call{'s' * (self.calls != 1)}, "
+            f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out, "
             f"{self.seconds:.1f} s, {cost}"
         )

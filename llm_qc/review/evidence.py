@@ -147,5 +147,5 @@ def _log_items(audit: Audit) -> list[Item]:
         rank = 2 * (not is_alarming(line)) + (line.repeats > 1)
         items.append(Item(f"{stamp}{repeats}{quote.text}", quote.id, rank))
     if audit.log.left_out:
-        items.append(Item(f"Left out: {audit.log.left_out}", rank=-1))
+        items.append(Item(audit.log.left_out, rank=-1))
     return items

@@ -1,6 +1,6 @@
 """The models' instructions and the shapes of their replies. No data appears here."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
@@ -13,16 +13,31 @@ def _any_case(decision: object) -> object:
     return decision.strip().upper() if isinstance(decision, str) else decision
 
 
-class Proposal(BaseModel):
+def _short_list(most: int, description: str) -> Any:
+    """The bound keeps small models from rambling. A longer list is still a valid reply."""
+    return Field(
+        default_factory=list, description=description, json_schema_extra={"maxItems": most}
+    )
+
+
+def _require_every_field(schema: dict[str, Any]) -> None:
+    schema["required"] = list(schema["properties"])
+
+
+class _Reply(BaseModel, json_schema_extra=_require_every_field):
+    """Models are asked for every field, but a missing list is read as an empty one."""
+
+
+class Proposal(_Reply):
     summary: str = Field(description="At most three sentences.")
     decision: Annotated[Decision, BeforeValidator(_any_case)]
-    recommended_actions: list[str] = Field(default_factory=list)
-    revision_notes: list[str] = Field(default_factory=list)
+    recommended_actions: list[str] = _short_list(2, "Often none.")
+    revision_notes: list[str] = _short_list(3, "None in a first report.")
 
 
-class Judgement(BaseModel):
+class Judgement(_Reply):
     critique: str = Field(description="At most three sentences.")
-    cites: list[str] = Field(default_factory=list, description="Ids from square brackets.")
+    cites: list[str] = _short_list(5, "Ids from square brackets.")
     accept: StrictBool = Field(description="True if the report is right as it stands.")
 
 

@@ -1,0 +1,1 @@
+"""Qualifies a panel on generated captures whose right decision is known."""

@@ -1,14 +1,14 @@
 """What the collector's logs say about one instrument over one interval."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from llm_qc.audit.findings import Finding, LogDigest, Note
+from llm_qc.audit.findings import Finding, LogDigest, Note, Outage
 from llm_qc.audit.log_digest import LogSample
+from llm_qc.audit.notes import NO_LOG
 from llm_qc.capture.arrow import to_arrow
 from llm_qc.capture.columns import distinct, values
 from llm_qc.capture.logs.stamps import Caveat
@@ -30,19 +30,7 @@ _CAVEATS = {
     "may be an hour out.",
     Caveat.CUT_OFF: "{} is cut off here; its later lines are lost.",
 }
-_NO_LOG = (
-    "No collector log covers this interval, so a disconnect shows only if it lost data. If a log "
-    "was given, check its dates: times that name no zone are in log_timezone, by default UTC."
-)
 _MISSING_FEED = "missing depth feed"
-
-
-class Outage(NamedTuple):
-    source: str
-    line: int
-    start: int
-    end: int
-    """MISSING if the log shows no reconnect."""
 
 
 class LogReading:
@@ -137,4 +125,4 @@ class LogReading:
             for caveat, text in _CAVEATS.items()
             if caveat in self._sources
         ]
-        return [Note(topic="log", text=text) for text in (texts if self._sources else [_NO_LOG])]
+        return [Note(topic="log", text=text) for text in texts] if self._sources else [NO_LOG]

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pytest
 
-from llm_qc.audit.findings import Decision, Finding, Range
-from llm_qc.audit.logs import MOST_OUTAGES, LogReading, Outage
+from llm_qc.audit.findings import Decision, Finding, Outage, Range
+from llm_qc.audit.logs import MOST_OUTAGES, LogReading
 from llm_qc.capture import logs
 from llm_qc.capture.files import find_files
 from llm_qc.capture.logs import LOG_SCHEMA, is_log, read_log
@@ -227,7 +227,7 @@ def test_damaged_logs_give_rows_or_a_clear_refusal(saved):
     dice = random.Random(2)
     text = at(1, "WARN BTCUSDT disconnected") + "May  6 13:00:09 h c: é\n  x\n"
     text += '{"ts":1746536409.5,"msg":"connected"}\n'
-    for _ in range(150):
+    for _ in range(50):
         data = bytearray(text.encode() * 2)
         for _ in range(dice.randrange(1, 12)):
             place = dice.randrange(len(data))

@@ -97,7 +97,7 @@ def test_damage_is_marked_with_the_times_around_it(saved):
     assert marks(saved(BOOK[:-20])) == [("torn", 7, (T + 1000) * 1000, MISSING)]
     cut = saved(gzip.compress(BOOK.replace(",7\n", ",7000\n").encode(), 0)[:-10])
     assert [mark.kind for mark in marks(cut)] == ["torn"]
-    assert len(contents(cut)[USDM, Stream.DEPTH]) == 2
+    assert len(contents(cut)[USDM, Stream.DEPTH]) == 1
 
 
 def test_block_edges_change_nothing(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ Each has `matches(file, head)` and `read(file)`. The first that matches reads th
 from collections.abc import Iterator
 from typing import Protocol
 
-from llm_qc.capture.containers import binance_archive, bundle, csv_table, parquet_table
+from llm_qc.capture.containers import binance_archive, bundle, csv_table, parquet_table, repaired
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.records import Batch, Mark
 
@@ -17,4 +17,4 @@ class Container(Protocol):
     def read(self, file: RawFile) -> Iterator[Batch | Mark]: ...
 
 
-TABLES: list[Container] = [parquet_table, bundle, binance_archive, csv_table]
+TABLES: list[Container] = [repaired, parquet_table, bundle, binance_archive, csv_table]

@@ -68,8 +68,10 @@ def assemble(file: RawFile, pieces: Iterable[Piece]) -> Iterator[Batch | Mark]:
             else:
                 yield mark
         latest = latest if piece.last_time == MISSING else piece.last_time
-    for fragments in unfinished.values():
-        yield from _by_stream(fragments.batch)
+    last = sorted((one.batch for one in unfinished.values()), key=lambda one: one.rows["line"][0])
+    # The message before a tear may have lost rows, so it goes with the tail.
+    for batch in last[:-1] if any(mark.kind == "torn" for mark in waiting) else last:
+        yield from _by_stream(batch)
     yield from waiting
 
 

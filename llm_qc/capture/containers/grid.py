@@ -103,7 +103,9 @@ class ArrowGrid:
 
 def _spelled(column: pa.Array) -> Cells:
     different, value_of = distinct(column)
-    texts = [(text or "").strip().encode() for text in different.cast(pa.string()).to_pylist()]
+    spelled = different.cast(pa.string()).to_pylist()
+    nothing = (None, "nan") if pa.types.is_floating(column.type) else (None,)
+    texts = [b"" if text in nothing else text.strip().encode() for text in spelled]
     lengths = np.array([len(text) for text in texts], "i4")
     ends = np.cumsum(lengths + 1, dtype="i4") - 1
     text = np.frombuffer(bytearray(b" ".join([*texts, b""])), "u1")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from llm_qc.capture.containers.assembly import Piece, assemble
 from llm_qc.capture.containers.grid import ArrowGrid
@@ -81,6 +80,4 @@ def _plain(file: RawFile, name: str, column: pa.Array) -> pa.Array:
                 ".dt.tz_localize('UTC')."
             )
         return column.cast(pa.int64())
-    if pa.types.is_floating(column.type) and name not in ("price", "size", "time", "received"):
-        return pc.if_else(pc.is_nan(column), pa.nulls(len(column), column.type), column)
     return column

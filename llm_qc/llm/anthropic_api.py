@@ -1,4 +1,4 @@
-"""Anthropic's Messages API. The SDK finds its own key and base URL."""
+"""Anthropic's Messages API. The SDK finds its own key."""
 
 import anthropic
 
@@ -6,9 +6,9 @@ from llm_qc.llm.protocol import Completion, Request, RequestFailed
 
 
 class AnthropicConnection:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, base_url: str, timeout: float) -> None:
         try:
-            self._client = anthropic.Anthropic(timeout=timeout, max_retries=0)
+            self._client = anthropic.Anthropic(base_url=base_url, timeout=timeout, max_retries=0)
         except anthropic.AnthropicError as error:
             raise RequestFailed(str(error)) from error
 

@@ -1,8 +1,10 @@
 """Which providers there are, how a model is named, and how each is reached."""
 
 import os
+import re
 from typing import NamedTuple
-from urllib.parse import urlsplit
+
+from pydantic import AnyHttpUrl, TypeAdapter, ValidationError
 
 from llm_qc.core.errors import InputError
 from llm_qc.llm.protocol import Connection, RequestFailed
@@ -91,7 +93,7 @@ def connect(name: str, timeout: float) -> Connection:
     if name == "anthropic":
         from llm_qc.llm.anthropic_api import AnthropicConnection
 
-        return AnthropicConnection(timeout)
+        return AnthropicConnection(base_url(name), timeout)
     try:
         from llm_qc.llm.openai_api import OpenAIConnection
     except ModuleNotFoundError:
@@ -103,7 +105,11 @@ def base_url(name: str) -> str:
     provider = PROVIDERS[name]
     url = provider.own_url or provider.default_url
     if name == "ollama" and "://" not in url:  # OLLAMA_HOST is often just a host
-        url = f"http://{url}" if urlsplit(f"//{url}").port else f"http://{url}:11434"
+        url = f"http://{url}" if re.search(r":\d+/?$", url) else f"http://{url}:11434"
+    try:
+        TypeAdapter(AnyHttpUrl).validate_python(url)
+    except ValidationError:
+        raise InputError(f"{provider.url_variable} is not an http or https address.") from None
     return url.rstrip("/").removesuffix(provider.path) + provider.path
 
 

@@ -41,7 +41,8 @@ class Hearing:
             if len(votes) < self.panel.quorum:
                 return "unreviewed"
             # The others cannot see an objector's evidence, so they cannot outvote it into ACCEPT.
-            vetoed = version.decision == Decision.ACCEPT and self._objections
+            case = self._case()
+            vetoed = version.decision == Decision.ACCEPT and (case.findings or case.quotes)
             if sum(vote.accept for vote in votes) >= self.panel.quorum and not vetoed:
                 return "quorum"
         return "no_quorum"

@@ -42,7 +42,7 @@ def rule(hearing: Hearing, settled_by: SettledBy) -> Report:
     if proposed != [decision]:
         versions.append(
             Version(
-                author="floor",
+                author="llm-qc",
                 decision=decision,
                 summary=own_summary,
                 findings=[finding.id for finding in audit.findings],
@@ -127,6 +127,8 @@ def _limitations(hearing: Hearing) -> list[str]:
     }
     who = "The rules panel" if _who_decided(hearing) == RULES else "The panel"
     unread = []
+    if panel.escalate and not (hearing.session.calls or audit.findings):
+        unread.append("No model was asked: `escalate` is set, and nothing showed.")
     if panel.policy and "policy" not in read:
         unread.append(f"{who} did not read the prose policy, {panel.policy}; that takes a model.")
     if audit.log.lines and "log" not in read:

@@ -216,3 +216,10 @@ def test_a_model_without_a_provider_is_refused():
 def test_ollama_host_as_people_write_it(monkeypatch, host):
     monkeypatch.setenv("OLLAMA_HOST", host)
     assert base_url("ollama") == "http://box:11434/v1"
+
+
+@pytest.mark.parametrize("address", ["localhost:8080/v1", "http://127.0.0.1:port"])
+def test_a_mistyped_address_is_named(monkeypatch, address):
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+    with pytest.raises(InputError, match="OPENAI_BASE_URL is not an http"):
+        ask(new_session(), "openai:m")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import llm_qc
 from llm_qc.capture.containers import parquet_table
 from llm_qc.capture.containers.frames import as_file
 from llm_qc.capture.files import find_files
@@ -73,7 +74,8 @@ def test_a_table_as_people_save_it_reads_the_same(text, saved):
     ("old", "new", "message"),
     [
         ("100.5,2", "100.50000000000001,2", "line 2: a number is too long"),
-        ("100.5,2", '"100,5",2', "line 2: the comma"),
+        ("100.5,2", '"100,5",2', "line 2: a number has a separator"),
+        (",3.25", ",3 250", "line 3: a number has a separator"),
         ("exchange,", "place,", "line 1: .* needs columns venue"),
         ("local_timestamp", "time", "two columns both stand for time"),
         (",17465364", ",2025-05-06 13:00:00.", "line 2: time is .* with its zone"),
@@ -83,6 +85,18 @@ def test_a_table_as_people_save_it_reads_the_same(text, saved):
 def test_a_table_that_cannot_be_read_says_why(old, new, message, saved):
     with pytest.raises(InputError, match=message):
         contents(saved(BOOK.replace(old, new)))
+
+
+def test_points_beside_decimal_commas_are_not_taken_for_decimals(saved):
+    text = BOOK.replace(",", ";").replace(".", ",").replace(";7\n", ";7.000\n")
+    with pytest.raises(InputError, match="line 7: a number has a separator"):
+        contents(saved(text))
+
+
+def test_a_table_with_no_rows_does_not_stop_the_others(saved, tmp_path):
+    saved(BOOK, "a.csv")
+    empty = saved(BOOK.partition("\n")[0], "b.csv"), saved('{"symbol":"X","trades":[]}', "c.json")
+    assert len(llm_qc.check([tmp_path / "a.csv", *(file.url for file in empty)])) == 2
 
 
 @pytest.mark.parametrize("level", ["ask,-102,7", "ask,0,7", "ask,102,NaN", "ask,102,", "up,102,7"])
@@ -283,7 +297,7 @@ def test_one_changed_row_is_read_as_written_or_flagged(saved):
                 -1
             ]
         except InputError as error:
-            assert "too long" in str(error)
+            assert "too long" in str(error) or "separator" in str(error)
             continue
         if last["flags"] != INVALID:
             assert last["levels"] == [(-float(cells[-2]), Decimal(cells[-1].strip()))]

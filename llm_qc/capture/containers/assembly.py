@@ -8,7 +8,7 @@ import numpy as np
 
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.limits import MAX_LEVELS_PER_MESSAGE
-from llm_qc.capture.records import MISSING, SNAPSHOT, Array, Batch, Mark, Stream
+from llm_qc.capture.records import MISSING, SNAPSHOT, Array, Batch, Mark, PassedOver, Stream
 from llm_qc.capture.venues import rule_for
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
@@ -46,7 +46,7 @@ class Piece:
         return self
 
 
-def assemble(file: RawFile, pieces: Iterable[Piece]) -> Iterator[Batch | Mark]:
+def assemble(file: RawFile, pieces: Iterable[Piece]) -> Iterator[Batch | Mark | PassedOver]:
     unfinished: dict[Instrument, Fragments] = {}
     waiting: list[Mark] = []
     latest = MISSING
@@ -73,6 +73,8 @@ def assemble(file: RawFile, pieces: Iterable[Piece]) -> Iterator[Batch | Mark]:
     for batch in last[:-1] if any(mark.kind == "torn" for mark in waiting) else last:
         yield from _by_stream(batch)
     yield from waiting
+    if latest == MISSING and not waiting:
+        yield PassedOver(1)  # Only a header: a day without data, which is no error.
 
 
 def _joined(file: RawFile, held: Fragments | None, new: Fragments) -> tuple[Batch, Fragments]:

@@ -8,7 +8,7 @@ from llm_qc.capture.containers.delimited import header_in, header_of, read_delim
 from llm_qc.capture.containers.headings import instrument_named
 from llm_qc.capture.containers.schema import Table
 from llm_qc.capture.files import RawFile
-from llm_qc.capture.records import Batch, Mark, Stream
+from llm_qc.capture.records import Batch, Mark, PassedOver, Stream
 from llm_qc.capture.venues.binance import market
 from llm_qc.core.errors import InputError
 from llm_qc.core.tables import Header
@@ -33,10 +33,10 @@ def _layout(aggregate: bool, futures: bool) -> _Layout:
     else:
         header = r"(?:trade_?)?id price qty (?:quote|base)_?qty time \w*maker"
     if not futures:
-        row, header = f"{row} {flag}", rf"{header} \w*match"
+        row, header = f"{row} {flag} *", rf"{header} \w*match"
     names = ["trade_id", "price", "size", *[""] * (1 + aggregate), "time", "is_buyer_maker"]
     stream = Stream.AGGREGATES if aggregate else Stream.TRADES
-    return _Layout(re.compile(f"(?:{row}|{header}) *"), names, stream, futures)
+    return _Layout(re.compile(f"{row}|{header} *"), names, stream, futures)
 
 
 _LAYOUTS = [_layout(aggregate, futures) for aggregate in (False, True) for futures in (False, True)]
@@ -54,7 +54,7 @@ def matches(file: RawFile, head: bytes) -> bool:
     return header_in(head, _is_archive_row) is not None
 
 
-def read(file: RawFile) -> Iterator[Batch | Mark]:
+def read(file: RawFile) -> Iterator[Batch | Mark | PassedOver]:
     first = header_of(file, _is_archive_row)
     layout = _layouts_of(first.columns)[0]
     name = _NAME.search(file.name)

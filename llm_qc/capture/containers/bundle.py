@@ -17,7 +17,7 @@ from llm_qc.capture.containers.headings import instrument_named
 from llm_qc.capture.containers.schema import Table
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.limits import MAX_LINE_BYTES
-from llm_qc.capture.records import Batch, Mark, Stream
+from llm_qc.capture.records import Batch, Mark, PassedOver, Stream
 from llm_qc.capture.venues.binance import market
 from llm_qc.core.errors import InputError
 
@@ -41,7 +41,7 @@ def matches(file: RawFile, head: bytes) -> bool:
     return any(all(re.search(sign, text) for sign in signs) for signs in _SIGNS)
 
 
-def read(file: RawFile) -> Iterator[Batch | Mark]:
+def read(file: RawFile) -> Iterator[Batch | Mark | PassedOver]:
     text, document = _load(file)
     events, trades = (_objects(document.get(key, [])) for key in ("events", "trades"))
     snapshots = _objects([document["snapshot"]] if "snapshot" in document else [])
@@ -51,13 +51,15 @@ def read(file: RawFile) -> Iterator[Batch | Mark]:
     if not (instrument := instrument_named(venue, symbol)):
         raise InputError(f'{file.url}: the document needs a "symbol", such as "BTCUSDT".')
     table = Table(file, instrument, Stream.AGGREGATES)
+    pieces = []
     for key, messages in (
         ("last_update_id", [_snapshot(file, snapshot) for snapshot in snapshots]),
         ("final_update_id", [_event(event) for event in events]),
         ("aggregate_trade_id", [[_trade(trade)] for trade in trades]),
     ):
         if messages:
-            yield from assemble(file, [_piece(table, messages, _lines(text, key, len(messages)))])
+            pieces.append(_piece(table, messages, _lines(text, key, len(messages))))
+    return assemble(file, pieces)
 
 
 def _load(file: RawFile) -> tuple[str, dict[str, Any]]:

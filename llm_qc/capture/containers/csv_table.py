@@ -6,7 +6,7 @@ from llm_qc.capture.containers.delimited import header_in, header_of, read_delim
 from llm_qc.capture.containers.headings import check_names, looks_like_market_data, schema_names
 from llm_qc.capture.containers.schema import Table
 from llm_qc.capture.files import RawFile
-from llm_qc.capture.records import Batch, Mark
+from llm_qc.capture.records import Batch, Mark, PassedOver
 
 
 def matches(file: RawFile, head: bytes) -> bool:
@@ -15,7 +15,7 @@ def matches(file: RawFile, head: bytes) -> bool:
     return not is_liquidations and header_in(head, looks_like_market_data) is not None
 
 
-def read(file: RawFile) -> Iterator[Batch | Mark]:
+def read(file: RawFile) -> Iterator[Batch | Mark | PassedOver]:
     header = header_of(file, looks_like_market_data)
     names = schema_names(header.columns)
     check_names(names, f"{file.url}, line {header.line}")

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from llm_qc.capture.cells import Cells
 from llm_qc.capture.containers.assembly import Piece, assemble
-from llm_qc.capture.containers.grid import Cells
 from llm_qc.capture.containers.schema import Table
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.lines.blocks import Block, read_blocks
-from llm_qc.capture.records import Array, Batch, Mark
+from llm_qc.capture.records import Array, Batch, Mark, PassedOver
 from llm_qc.core.compiled import compiled, inlined
 from llm_qc.core.errors import InputError
 from llm_qc.core.tables import Header, column_name, find_header
@@ -99,8 +99,6 @@ class _TextGrid:
         self._text = text = block.text
         # Where an archive breaks off, even a line that looks whole may have lost digits.
         count = len(block.ends) - bool(block.damage and block.unfinished)
-        if header.separator == ";":  # The separator of those who write decimal commas.
-            text[text == COMMA] = POINT
         words = np.ndarray(len(text) - 7, "u8", text.data, strides=(1,))
         fields = max(n for n, name in enumerate(header.columns, 1) if name)
         cuts, same, state = split = _Split(
@@ -123,6 +121,20 @@ class _TextGrid:
             cuts[state == RAGGED] = 1
             kept = state != BLANK
             self._cuts, self._same, self.lines = cuts[kept], same[kept], self.lines[kept]
+        if header.separator == ";":
+            self._read_decimal_commas()
+
+    def _read_decimal_commas(self) -> None:
+        """Where commas mark decimals, points group thousands; swapped, those are then refused."""
+        edges = np.zeros(len(self._text) + 1, "i4")
+        for column in ("price", "size"):
+            _, starts, ends = self.cells(column, np.arange(len(self.lines)))
+            np.add.at(edges, starts, 1)
+            np.add.at(edges, ends, -1)
+        in_number = np.cumsum(edges[:-1], dtype="i4") > 0
+        commas, points = (in_number & (self._text == mark) for mark in (COMMA, POINT))
+        if commas.any():
+            self._text[commas], self._text[points] = POINT, COMMA
 
     def cells(self, column: str, rows: Array) -> Cells:
         if column not in self.columns:
@@ -150,7 +162,7 @@ def header_of(file: RawFile, is_header: Callable[[list[str]], bool]) -> Header:
 
 def read_delimited(
     file: RawFile, header: Header, names: Sequence[str], table: Table
-) -> Iterator[Batch | Mark]:
+) -> Iterator[Batch | Mark | PassedOver]:
     """`names` says which of the schema's columns each field is; "" for one that is not used."""
 
     def decode(block: Block) -> Piece:

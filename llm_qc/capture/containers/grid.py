@@ -1,73 +1,14 @@
 """Part of a table as text cells, whatever kind of file it came from."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from llm_qc.capture.clock import read_integers, read_times
+from llm_qc.capture.cells import Cells
 from llm_qc.capture.columns import distinct
-from llm_qc.capture.decimals import Decimals, read_spans
-from llm_qc.capture.lines.messages import Words, _intern, _tags
-from llm_qc.capture.records import MISSING, Array
-
-NOT_A_NUMBER = -(2**63)
-
-
-class Cells(NamedTuple):
-    """Some rows of one column, as spans of text."""
-
-    text: Array
-    starts: Array
-    ends: Array
-
-    @classmethod
-    def blank(cls, count: int) -> "Cells":
-        return cls(np.zeros(1, "u1"), np.zeros(count, "i4"), np.zeros(count, "i4"))
-
-    def take(self, rows: Array) -> "Cells":
-        return Cells(self.text, self.starts.take(rows), self.ends.take(rows))
-
-    def spelled(self, row: int | np.intp) -> str:
-        return self.text[self.starts[row] : self.ends[row]].tobytes().decode(errors="replace")
-
-    @property
-    def filled(self) -> Array:
-        return np.asarray(self.ends > self.starts)
-
-    def decimals(self) -> Decimals:
-        return read_spans(*self)
-
-    def times(self) -> Array:
-        times = np.empty(len(self.starts), "i8")
-        read_times(*self, times)
-        return times
-
-    def integers(self, blank: int = MISSING) -> Array:
-        """NOT_A_NUMBER where a cell holds anything else."""
-        found = np.empty(len(self.starts), "i8")
-        read_integers(*self, NOT_A_NUMBER, found)
-        # pandas writes 7.0 for 7 in a column that has gaps.
-        doubtful = np.flatnonzero((found == NOT_A_NUMBER) & self.filled)
-        numbers = self.take(doubtful).decimals()
-        whole = numbers.ok & (numbers.value % 1 == 0) & (numbers.value < 1e15) & (numbers.tail == 0)
-        found[doubtful[whole]] = numbers.value[whole]
-        return np.where(self.filled, found, blank)
-
-    def tags(self) -> Array:
-        tags = np.empty(len(self.starts), "i8")
-        _tags(*self, tags)
-        return tags
-
-    def words(self) -> Words:
-        table = np.full(2 << len(self.starts).bit_length(), -1, "i4")
-        firsts = np.empty(len(self.starts), "i4")
-        _intern(*self, table, firsts)
-        different = table[table >= 0]
-        codes = np.empty(len(firsts), "i8")
-        codes[different] = np.arange(len(different))
-        return Words(codes.take(firsts), [self.spelled(row) for row in different])
+from llm_qc.capture.records import Array
 
 
 class Grid(Protocol):

@@ -12,7 +12,7 @@ from llm_qc.capture.containers.grid import ArrowGrid
 from llm_qc.capture.containers.headings import check_names, looks_like_market_data, schema_names
 from llm_qc.capture.containers.schema import Table
 from llm_qc.capture.files import RawFile
-from llm_qc.capture.records import Batch, Mark
+from llm_qc.capture.records import Batch, Mark, PassedOver
 from llm_qc.core.errors import InputError
 from llm_qc.core.threads import overlapped
 
@@ -40,7 +40,7 @@ def matches(file: RawFile, head: bytes) -> bool:
     return True
 
 
-def read(file: RawFile) -> Iterator[Batch | Mark]:
+def read(file: RawFile) -> Iterator[Batch | Mark | PassedOver]:
     table = Table(file)
 
     def decode(part: tuple[int, pa.RecordBatch]) -> Piece:

@@ -1,13 +1,15 @@
 """What a table's columns mean: one row for each level change, or for each trade."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from llm_qc.capture import records
+from llm_qc.capture.cells import NOT_A_NUMBER
 from llm_qc.capture.containers.assembly import Fragments, Piece
-from llm_qc.capture.containers.grid import NOT_A_NUMBER, Grid
+from llm_qc.capture.containers.grid import Grid
 from llm_qc.capture.containers.headings import MESSAGE_COLUMNS, holds_depth, instrument_named
 from llm_qc.capture.decimals import TOO_LONG_MESSAGE, Decimals
 from llm_qc.capture.files import RawFile
@@ -20,6 +22,7 @@ from llm_qc.core.text import shorten
 _TRUTH = dict.fromkeys(("true", "t", "yes", "1"), 1) | dict.fromkeys(("false", "f", "no", "0"), -1)
 _SIDES = {"bid": 1, "bids": 1, "buy": 1, "ask": -1, "asks": -1, "sell": -1}
 _TAKERS = {"buy": 1, "sell": -1}
+_FORMATTED = re.compile(r"\d[,\s']\d|\d\.\d{3}\.\d|[$€£¥]")
 _TIME = "a count since 1970, or an ISO 8601 time with its zone"
 _NEEDED_IDS = {
     binance.SPOT: ("first_update_id",),
@@ -108,9 +111,11 @@ class _Rows:
             hint = "If it came from arithmetic on floats, round it"
             raise InputError(self._at(rows[too_long.argmax()], f"{TOO_LONG_MESSAGE}. {hint}"))
         for column, number in zip(cells, (price, size), strict=True):
-            if not number.ok.all() and "," in (text := column.spelled(number.ok.argmin())):
-                problem = f"the comma in {shorten(text, 60)!r} is ambiguous; write 1234.5"
-                raise InputError(self._at(rows[number.ok.argmin()], problem))
+            if not number.ok.all():
+                row = (~number.ok & column.filled).argmax()
+                if _FORMATTED.search(column.spelled(row)):
+                    problem = "a number has a separator or a symbol in it; write it as 1234.5"
+                    raise InputError(self._at(rows[row], problem))
         return price, size
 
     def records(self, kind: np.dtype[np.void], **columns: Array | int) -> Array:

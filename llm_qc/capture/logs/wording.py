@@ -80,7 +80,7 @@ _SYMBOL = re.compile(
 
 @lru_cache(maxsize=4096)
 def meaning(text: str) -> Meaning:
-    words = text.lower()
+    words = " ".join(text.lower().split())
     venues = {_venue(match) for match in _VENUE.finditer(words)}
     symbols = {_spelling(symbol) for symbol in _SYMBOL.findall(text)}
     words = _FIELD_NAME.sub(" ", words)

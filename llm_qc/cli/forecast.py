@@ -1,6 +1,5 @@
 """`llm-qc forecast`: run, replay, show, compare and score forecasts."""
 
-import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from llm_qc.core.errors import InputError, LlmQcError, NotAccepted, Undecided
+from llm_qc.cli.options import Json, SettingsFile, print_json
+from llm_qc.core.errors import InputError, LlmQcError, NotAccepted
 
 if TYPE_CHECKING:
     from llm_qc.forecast import ForecastSettings, Trace
@@ -21,12 +21,10 @@ app = typer.Typer(
 )
 
 GIVE_UP_AFTER = 3
-"""Questions in a row for which no model answered."""
+"""Failed questions in a row: by then the cause is a model or a key, not a question."""
 
 TraceFile = Annotated[str, typer.Argument(help="A trace saved by `forecast run`.")]
-SettingsFile = Annotated[str | None, typer.Option(help="A YAML file of forecast settings.")]
-StoreRoot = Annotated[str | None, typer.Option(help="The gate's store, for market questions.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON array.")]
+OptionalStore = Annotated[str | None, typer.Option(help="The gate's store, for market questions.")]
 
 
 @app.command()
@@ -38,9 +36,9 @@ def run(
     model: Annotated[str | None, typer.Option(help="Such as anthropic:claude-sonnet-4-6.")] = None,
     recipe: Annotated[str | None, typer.Option(help="mean (the default) or extremized.")] = None,
     settings: SettingsFile = None,
-    store: StoreRoot = None,
+    store: OptionalStore = None,
     out: Annotated[str, typer.Option(help="The folder for traces.")] = "forecast-traces",
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Forecast each question and save its trace."""
     from llm_qc.forecast import Forecaster, read_questions
@@ -54,19 +52,19 @@ def run(
     folder = TraceFolder(out)
     folder.create()
 
-    traces, status, silent = [], 0, 0
+    traces, status, failures = [], 0, 0
     for id in dict.fromkeys(ids or by_id):
         try:
             trace = forecaster.run(by_id[id])
         except LlmQcError as error:
             _note(f"llm-qc: question {id}: {error}")
             status = max(status, 1 if isinstance(error, NotAccepted) else 2)
-            silent += isinstance(error, Undecided)
-            if silent == GIVE_UP_AFTER:
-                _note(f"llm-qc: stopping, as no model answered for {silent} questions in a row.")
+            failures += not isinstance(error, NotAccepted)
+            if failures == GIVE_UP_AFTER:
+                _note(f"llm-qc: stopping, as {failures} questions in a row failed.")
                 break
         else:
-            silent = 0
+            failures = 0
             traces.append(trace)
             _note(f"Saved {folder.save(trace)}")
             if not as_json:
@@ -81,7 +79,7 @@ def replay(
     trace: Annotated[
         str | None, typer.Argument(help="A saved trace. Without one, the scripted example.")
     ] = None,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Run a forecast again from its trace, offline, and check that it comes out the same."""
     from llm_qc import forecast
@@ -92,7 +90,7 @@ def replay(
 
 
 @app.command()
-def show(trace: TraceFile, as_json: AsJson = False) -> None:
+def show(trace: TraceFile, as_json: Json = False) -> None:
     """Print a trace as it was recorded, without running anything."""
     from llm_qc.forecast import read_trace
 
@@ -121,10 +119,10 @@ def score(
         list[str] | None, typer.Option(help="A column, or a setting, to group by. Repeatable.")
     ] = None,
     questions: Annotated[str | None, typer.Option(help="Questions with later outcomes.")] = None,
-    store: StoreRoot = None,
+    store: OptionalStore = None,
     settings: SettingsFile = None,
     plot: Annotated[Path | None, typer.Option(help="Save a reliability plot as this PNG.")] = None,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Score forecasts against outcomes, with paired bootstrap intervals."""
     from llm_qc import forecast
@@ -154,7 +152,7 @@ def score(
     if plot:
         reliability(scores).figure().savefig(plot)
     if as_json:
-        print(json.dumps([row.flat() for row in scores], indent=2))
+        print_json([row.flat() for row in scores])
         for id, why in left_out.items():
             _note(f"Question {id} is not scored: {why}.")
     else:
@@ -178,7 +176,7 @@ def _show(traces: Iterable["Trace"], as_json: bool) -> None:
     from llm_qc.forecast.views.terminal import print_blocks
 
     if as_json:
-        print(json.dumps([trace.summary() for trace in traces], indent=2))
+        print_json([trace.summary() for trace in traces])
     else:
         print_blocks(block for trace in traces for block in whole(trace))
 

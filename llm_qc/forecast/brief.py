@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from llm_qc.core.errors import InputError
-from llm_qc.core.times import Time
+from llm_qc.core.times import EPOCH, Time
 from llm_qc.forecast.evidence import Source, precedes
 from llm_qc.forecast.market import MarketBasis, read_market
 from llm_qc.forecast.questions import Question
@@ -51,6 +51,9 @@ def prepare_brief(question: Question, settings: ForecastSettings, store: Store |
             f"Question {question.id!r} has already resolved. Give it a cutoff from before then, "
             "or its answer will be among the evidence."
         )
+    if question.instrument and question.cutoff is None:
+        # The interval now running cannot be accepted until it has ended.
+        cutoff -= (cutoff - EPOCH) % _required(store, question).length
     documents = [
         Source(id=f"D{number}", **dict(document))
         for number, document in enumerate(question.documents, 1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 from decimal import Decimal
+from hashlib import sha256
+from itertools import dropwhile
 from math import log, sqrt
 from statistics import NormalDist
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,7 +16,7 @@ from pydantic import BaseModel
 
 from llm_qc.core.errors import InputError, NotAccepted
 from llm_qc.core.names import Instrument, Partition
-from llm_qc.core.times import iso
+from llm_qc.core.times import Interval, iso
 from llm_qc.forecast.arithmetic import away_from_certainty
 from llm_qc.forecast.evidence import Source
 from llm_qc.forecast.questions import Question
@@ -31,20 +33,22 @@ PATH_POINTS = 10
 
 class MarketBasis(BaseModel, frozen=True):
     baseline: float
+    window: Interval
+    prices: str
+    """A digest of the prices that were read."""
     partitions: dict[str, str | None]
-    """The digest of each partition that was read, by key."""
+    """The digest of each partition's verdict, by key."""
 
     def confirm(self, store: Store) -> None:
-        """Raises NotAccepted unless the gate still accepts the very data that was read."""
-        reasons = {}
-        for key, digest in self.partitions.items():
-            status = store.status(Partition.from_key(key))
-            if not status.accepted:
-                reasons[key] = f"{status.state}: {status.reason}"
-            elif status.digest != digest:
-                reasons[key] = "judged again since the question's evidence was read"
-        if reasons:
-            raise NotAccepted(reasons)
+        """Raises NotAccepted unless the gate still serves the prices that were read."""
+        statuses = [store.status(Partition.from_key(key)) for key in self.partitions]
+        if all(s.accepted and s.digest == self.partitions[s.partition.key] for s in statuses):
+            return
+        # A new verdict may mean no more than a new policy, or a late log.
+        data = store.read(*statuses[0].partition.instrument, self.window.start, self.window.end)
+        if _digest(_quotes(data.top)) != self.prices:
+            reason = "Its prices have changed since the question's evidence was read."
+            raise NotAccepted(dict.fromkeys(self.partitions, reason))
 
 
 class _Terms(NamedTuple):
@@ -74,10 +78,9 @@ def read_market(
     question: Question, cutoff: datetime, store: Store, settings: ForecastSettings
 ) -> tuple[list[Source], MarketBasis]:
     instrument, above, at = _Terms.of(question)
-    start = cutoff - timedelta(minutes=settings.lookback_minutes)
-    # The recording may be younger than the look-back. Once it has begun, every hole blocks.
-    held = [s for s in store.statuses(start, cutoff, instrument) if s.state != "NO_DATA"]
-    start = max(start, held[0].partition.start) if held else start
+    start = _window_start(
+        store, instrument, cutoff - timedelta(minutes=settings.lookback_minutes), cutoff
+    )
     data = store.read(*instrument, start, cutoff)
     quotes = _quotes(data.top)
     if quotes.empty or cutoff - quotes.index[-1] > FRESH or cutoff - quotes.index[0] < MIN_HISTORY:
@@ -93,16 +96,9 @@ def read_market(
     p, volatility = volatility_baseline(mids, float(above), at - cutoff)
     baseline = away_from_certainty(p, settings.probability_floor)
 
-    last = quotes.iloc[-1]
-    path = mids.iloc[np.linspace(0, len(mids) - 1, PATH_POINTS).astype(int)]
-    buys = data.trades.is_buy
     texts = {
-        "Prices": f"The last bid is {last.bid_price:.12g} and the ask {last.ask_price:.12g}. "
-        f"The mid ranged from {mids.min():.12g} to {mids.max():.12g}. Its path: "
-        + "; ".join(f"{mid:.12g} at {time:%Y-%m-%d %H:%M:%S}" for time, mid in path.items()),
-        "Order flow": f"In {len(data.trades)} trades since {iso(start)}, takers bought "
-        f"{data.trades['size'][buys].sum():.6g} and sold {data.trades['size'][~buys].sum():.6g}. "
-        f"At the cutoff {last.bid_size:.6g} rests at the bid and {last.ask_size:.6g} at the ask.",
+        "Prices": _prices(quotes, mids),
+        "Order flow": _order_flow(quotes, data.trades),
         "Volatility baseline": f"The threshold is {log(float(above) / mids.iloc[-1]) * 1e4:+.2f} "
         f"basis points from the mid. Realized volatility, scaled to the "
         f"{(at - cutoff).total_seconds():.0f} s that remain, is {volatility * 1e4:.2f} basis "
@@ -113,11 +109,16 @@ def read_market(
         for number, (title, text) in enumerate(texts.items(), 1)
     ]
     partitions = {status.partition.key: status.digest for status in data.partitions}
-    return sources, MarketBasis(baseline=baseline, partitions=partitions)
+    return sources, MarketBasis(
+        baseline=baseline,
+        window=Interval(start=start, end=cutoff),
+        prices=_digest(quotes),
+        partitions=partitions,
+    )
 
 
 def resolve(question: Question, store: Store) -> bool | None:
-    """Whether the mid was above the price, or None until accepted data spans the moment."""
+    """Whether the mid was above the price, or None if accepted data does not settle it."""
     instrument, above, at = _Terms.of(question)
     data = store.read(*instrument, at - FRESH, at + FRESH, skip_unaccepted=True)
     top = data.top
@@ -127,10 +128,50 @@ def resolve(question: Question, store: Store) -> bool | None:
     last = before.iloc[-1]
     if any(last.time < status.partition.start <= after.time.iloc[0] for status in data.skipped):
         return None
-    return (Decimal(str(last.bid_price)) + Decimal(str(last.ask_price))) / 2 > above
+    bid, ask = Decimal(str(last.bid_price)), Decimal(str(last.ask_price))
+    # Beyond the snapshot's range unseen levels may lie inside the spread, but so does the mid.
+    if not last.in_known_range and bid < above < ask:
+        return None
+    return (bid + ask) / 2 > above
+
+
+def _window_start(
+    store: Store, instrument: Instrument, wanted: datetime, cutoff: datetime
+) -> datetime:
+    """The recording may be younger than the look-back. Once it has begun, every hole blocks."""
+    statuses = store.statuses(wanted - store.length, cutoff, instrument)
+    held = list(dropwhile(lambda status: status.state == "NO_DATA", statuses))
+    # The interval in which it began is incomplete, which is no fault of the data that follows.
+    if 1 < len(held) < len(statuses) and held[0].state == "REPAIR_REQUIRED":
+        held = held if held[0].accepted else held[1:]
+    return max(wanted, held[0].partition.start) if held else cutoff - FRESH
+
+
+def _prices(quotes: pd.DataFrame, mids: pd.Series) -> str:
+    last = quotes.iloc[-1]
+    path = mids.iloc[np.linspace(0, len(mids) - 1, PATH_POINTS).astype(int)]
+    return (
+        f"The last bid is {last.bid_price:.12g} and the ask {last.ask_price:.12g}. "
+        f"The mid ranged from {mids.min():.12g} to {mids.max():.12g}. Its path, in UTC: "
+        + "; ".join(f"{mid:.12g} at {time:%Y-%m-%d %H:%M:%S}" for time, mid in path.items())
+    )
+
+
+def _order_flow(quotes: pd.DataFrame, trades: pd.DataFrame) -> str:
+    last = quotes.iloc[-1]
+    bought, sold = (trades["size"][trades.is_buy == side].sum() for side in (True, False))
+    return (
+        f"In {len(trades)} recorded trades over that path, takers bought {bought:.6g} and sold "
+        f"{sold:.6g}. Now {last.bid_size:.6g} rests at the bid and {last.ask_size:.6g} at the ask."
+    )
 
 
 def _quotes(top: pd.DataFrame) -> pd.DataFrame:
-    """The two-sided quotes that the replayed book vouches for: the last at each time."""
-    known = top[top.in_known_range & (top.bid_price > 0) & (top.ask_price > 0)]
-    return known.drop_duplicates("time", keep="last").set_index("time").sort_index()
+    """The last two-sided quote at each time."""
+    both = top[(top.bid_price > 0) & (top.ask_price > 0)]
+    return both.drop_duplicates("time", keep="last").set_index("time").sort_index()
+
+
+def _digest(quotes: pd.DataFrame) -> str:
+    prices = quotes[["bid_price", "ask_price"]].to_numpy("<f8")
+    return sha256(prices.tobytes()).hexdigest()[:24]

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import PurePath
@@ -10,11 +11,11 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from llm_qc.capture.files import Location, RawFile
+from llm_qc.capture.files import Location, RawFile, one_file
 from llm_qc.core.errors import InputError
 from llm_qc.core.tables import column_name, find_header, read_rows
 from llm_qc.forecast.questions import Question
-from llm_qc.forecast.reading import explain, one_file, read_text
+from llm_qc.forecast.reading import explain, read_text
 from llm_qc.forecast.values import is_blank
 
 log = logging.getLogger(__name__)
@@ -91,7 +92,8 @@ def _records(file: RawFile) -> Iterator[tuple[str, object]]:
         if suffixes & {".yaml", ".yml"}:
             yield from _yaml_records(text)
         elif ".json" in suffixes:
-            for number, record in enumerate(_as_list(json.loads(text)), 1):
+            content = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_once_each)
+            for number, record in enumerate(_as_list(content), 1):
                 yield f"question {number}", record
         elif header := find_header(text, _is_header):
             for row in read_rows(text, header, file.url):
@@ -102,10 +104,19 @@ def _records(file: RawFile) -> Iterator[tuple[str, object]]:
             )
     except json.JSONDecodeError as error:
         raise InputError(f"{file.url}, line {error.lineno}: not JSON: {error.msg}.") from None
+    except ValueError as error:
+        raise InputError(f"{file.url}: {error}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{file.url}: not YAML: {' '.join(str(error).split())}") from None
     except RecursionError:
         raise InputError(f"{file.url}: nested too deeply to be a list of questions.") from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).most_common(1):
+        if count > 1:
+            raise ValueError(f"the key {name!r} is repeated")
+    return dict(pairs)
 
 
 def _is_header(columns: list[str]) -> bool:
@@ -128,9 +139,10 @@ class _Loader(yaml.SafeLoader):
     """Leaves scalars as text, so that the id 010 is not 8, and notes each mapping's line."""
 
     def located(self, node: yaml.MappingNode) -> _Located:
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key, _ in node.value if keys.count(key.value) > 1]:
-            raise yaml.MarkedYAMLError(None, None, "a repeated key", repeated[-1].start_mark)
+        try:
+            _once_each([(key.value, None) for key, _ in node.value if isinstance(key.value, str)])
+        except ValueError as error:
+            raise yaml.MarkedYAMLError(None, None, str(error), node.start_mark) from None
         mapping = _Located(self.construct_mapping(node, deep=True))  # type: ignore[arg-type]
         mapping.line = node.start_mark.line + 1
         return mapping

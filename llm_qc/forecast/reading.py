@@ -2,18 +2,11 @@
 
 from pydantic import ValidationError
 
-from llm_qc.capture.files import DAMAGED_ARCHIVE, Location, RawFile, find_files
+from llm_qc.capture.files import DAMAGED_ARCHIVE, RawFile
 from llm_qc.core.errors import InputError
 from llm_qc.core.text import one_line, shorten
 
 MAX_BYTES = 64 * 2**20
-
-
-def one_file(location: Location) -> RawFile:
-    files = find_files([location])
-    if len(files) != 1 or not files[0].named:
-        raise InputError(f"{location}: a folder, where one file is expected.")
-    return files[0]
 
 
 def read_text(file: RawFile) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import TypeVar
 
-from llm_qc.capture.files import Location
+from llm_qc.capture.files import Location, one_file
 from llm_qc.core.errors import InputError
 from llm_qc.core.tables import Row, column_name, find_header, read_rows
 from llm_qc.forecast.arithmetic import pool
-from llm_qc.forecast.reading import one_file, read_text
+from llm_qc.forecast.reading import read_text
 from llm_qc.forecast.scoring import FORECASTER, Method, Score, calibrated, score_methods
 from llm_qc.forecast.settings import ForecastSettings
 from llm_qc.forecast.values import is_blank, parse_outcome, parse_probability

@@ -83,7 +83,7 @@ def _outcome(trace: Trace, question: Question, store: Store | None) -> bool | st
         return f"its evidence is no longer accepted: {', '.join(error.reasons)}"
     if store and question.instrument:
         outcome = resolve(question, store)
-        return "no accepted data spans its resolution" if outcome is None else outcome
+        return "accepted data does not settle it" if outcome is None else outcome
     return "not resolved yet" if question.outcome is None else question.outcome
 
 

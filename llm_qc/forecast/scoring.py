@@ -41,6 +41,8 @@ class Comparison(BaseModel, frozen=True):
     def finding(self) -> str:
         if self.low is None or self.high is None:
             return "too few"
+        if self.low == self.high == 0:
+            return "same"
         return "better" if self.high < 0 else "worse" if self.low > 0 else "unclear"
 
 

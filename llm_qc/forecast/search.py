@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from llm_qc.core.errors import InputError
 from llm_qc.core.redact import redact
@@ -47,10 +47,14 @@ Searcher: TypeAlias = Callable[[str, str, datetime], Search]
 """Takes the role that asks, the query and the cutoff."""
 
 
+# A snippet cut inside an emoji ends in half a character, which no prompt or file can hold.
+_Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+
+
 class _Result(BaseModel):
-    url: str
-    title: str | None = None
-    content: str | None = None
+    url: _Text
+    title: _Text | None = None
+    content: _Text | None = None
     published_date: str | None = None
 
     def source(self) -> Source:
@@ -59,7 +63,7 @@ class _Result(BaseModel):
         except ValueError:
             published = None
         text = shorten(self.content or "", MAX_RESULT_TEXT)
-        id = "W" + sha256(ascii((self.url, text)).encode()).hexdigest()[:6]
+        id = "W" + sha256(f"{self.url} {text}".encode()).hexdigest()[:6]
         return Source(id=id, text=text, title=self.title or "", url=self.url, published=published)
 
 

@@ -4,11 +4,11 @@ import os
 from typing import Any, Literal, Self
 
 import yaml
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
-from llm_qc.capture.files import Location
+from llm_qc.capture.files import Location, one_file
 from llm_qc.core.errors import InputError
-from llm_qc.forecast.reading import explain, one_file, read_text
+from llm_qc.forecast.reading import explain, read_text
 from llm_qc.forecast.values import Probability
 from llm_qc.llm import MODEL_VARIABLE, ModelSettings, resolve
 
@@ -54,6 +54,11 @@ class ForecastSettings(ModelSettings, frozen=True, extra="forbid"):
     recipe: Recipe = "mean"
     market_weight: Probability = 0
     bins: int = Field(default=10, ge=1, le=100)
+
+    @field_validator("evidence", "search", "recipe", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: object) -> str:
+        return str(word).lower()
 
     @model_validator(mode="after")
     def _can_reach_a_forecast(self) -> Self:

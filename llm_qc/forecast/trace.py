@@ -4,21 +4,19 @@ import json
 from collections.abc import Iterable
 from hashlib import sha256
 from importlib.resources import as_file, files
-from os import fspath
 from typing import Any, Final, Literal, cast
 from uuid import uuid4
 
-from fsspec.core import url_to_fs
 from pydantic import BaseModel, ValidationError
 
-from llm_qc.capture.files import Location, find_files
+from llm_qc.capture.files import Location, find_files, one_file, resolve
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import escape
 from llm_qc.core.times import Time
 from llm_qc.forecast.brief import Brief
 from llm_qc.forecast.debate import Debate
 from llm_qc.forecast.panel import Agent
-from llm_qc.forecast.reading import explain, one_file, read_text
+from llm_qc.forecast.reading import explain, read_text
 from llm_qc.forecast.recipes import Forecast
 from llm_qc.forecast.search import Search
 from llm_qc.forecast.settings import ForecastSettings
@@ -92,7 +90,7 @@ class TraceFolder:
     """A local folder or any fsspec URL. A new forecast never replaces an earlier one."""
 
     def __init__(self, location: Location) -> None:
-        self._fs, self._root = url_to_fs(fspath(location), use_listings_cache=False)
+        self._fs, self._root = resolve(location)
 
     def create(self) -> None:
         self._fs.makedirs(self._root, exist_ok=True)

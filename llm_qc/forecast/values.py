@@ -61,6 +61,8 @@ def parse_time(value: object) -> datetime:
         problem = "has more than one reading" if readings else "is not a date"
         raise ValueError(f"{text!r} {problem}; write it as 2025-06-15 or 2025-06-15T14:00Z")
     moment = readings.pop()
+    if not 1900 <= moment.year < 3000:
+        raise ValueError(f"{text!r} is not a likely date; write it as 2025-06-15")
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 

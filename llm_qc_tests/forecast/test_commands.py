@@ -109,4 +109,5 @@ def test_every_released_trace_still_opens(cli):
         trace = read_trace(path)
         recorded = json.loads(path.read_bytes())["forecast"]["p_yes"]
         assert f"{recorded:.4f} for YES" in cli("show", path).out
-        assert trace.calls and score_traces([trace]).scores
+        assert trace.calls and cli("compare", path, RELEASED[0]).status == 0
+        assert trace.brief.market or score_traces([trace]).scores

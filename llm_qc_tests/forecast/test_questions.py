@@ -57,7 +57,8 @@ def test_real_questions_are_read_with_their_evidence(real_data):
     [
         ("q.yaml", "- {id: a, text: A}\n- {id: a, text: B}", "line 2: the id 'a' is used twice"),
         ("q.yaml", "- {id: a, text: A, cutof: 2025-01-01}", "line 1: .*did you mean cutoff"),
-        ("q.yaml", "- id: a\n  text: A\n  id: b", "a repeated key .* line 3"),
+        ("q.yaml", "- id: a\n  text: A\n  id: b", "'id' is repeated .* line 1"),
+        ("q.json", '{"id": 1, "cutoff": "2025-01-01", "cutoff": ""}', "'cutoff' is repeated"),
         ("q.yaml", "- {id: a}", "no text"),
         ("q.yaml", "- Will it rain?", "question 1: expected a question with an id"),
         ("q.yaml", "- {id: a, instrument: 'okx:X', above: 1}", "needs instrument, above and"),
@@ -87,7 +88,7 @@ def test_a_time_with_one_reading_is_read(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["June 2025", "15/06/25", "5 June 2025 14:00 CST", "45823", "soon"]
+    "text", ["June 2025", "15/06/25", "5 June 2025 14:00 CST", "45823", "9999-12-31", "soon"]
 )
 def test_a_time_is_never_guessed(text):
     with pytest.raises(ValueError, match="write it as"):

@@ -47,6 +47,11 @@ def test_only_dated_results_from_before_the_cutoff_are_usable_and_all_are_kept(t
     }
 
 
+def test_a_snippet_cut_inside_an_emoji_can_still_be_stored(tavily):
+    tavily.answers = [(200, {"results": [{"url": "u", "content": "Up \ud83d"}]})]
+    assert "Up ?" in search().model_dump_json()
+
+
 def test_a_passing_failure_is_retried(tavily):
     tavily.answers = [(429, {}), (503, "busy"), (200, FOUND)]
     assert search().usable

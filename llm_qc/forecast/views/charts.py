@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 BULL, BEAR, NEUTRAL = "#0072b2", "#d55e00", "#444444"
 TEXT_WIDTH = 60
 PANELS_PER_ROW = 3
+TICKS = (0, 0.5, 1)
 
 
 def debate_chart(rounds: Sequence[Round], aggregate: float) -> Chart:
@@ -28,12 +29,13 @@ def reliability_chart(scores: Sequence[Score]) -> Chart:
 def _figure(width: float, height: float) -> "Figure":
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(width, height), dpi=100, layout="constrained")
+    return Figure(figsize=(width, height), dpi=100)
 
 
 def _debate_figure(rounds: Sequence[Round], aggregate: float) -> "Figure":
     figure = _figure(7, 3.6)
     axes = figure.subplots()
+    figure.subplots_adjust(left=0.09, right=0.73, top=0.95, bottom=0.14)
     numbers = range(1, len(rounds) + 1)
     bull, bear = [r.bull.p_yes for r in rounds], [r.bear.p_yes for r in rounds]
     if len(rounds) > 1:
@@ -46,7 +48,7 @@ def _debate_figure(rounds: Sequence[Round], aggregate: float) -> "Figure":
     axes.axhline(aggregate, color="black", linestyle=":", label=f"aggregate {aggregate:.4f}")
     axes.set(xlabel="round", ylabel="probability of YES", xticks=numbers)
     axes.set(xlim=(0.75, len(rounds) + 0.25), ylim=(0, 1))
-    figure.legend(loc="outside right center", frameon=False)
+    figure.legend(loc="center right", frameon=False)
     return figure
 
 
@@ -72,7 +74,10 @@ def _reliability_figure(scores: Sequence[Score]) -> "Figure":
     """A panel for each score. A point's area follows the number of questions in its bin."""
     columns = min(len(scores), PANELS_PER_ROW)
     rows = -(-len(scores) // columns)
-    figure = _figure(2.6 * columns, 2.4 * rows + 0.3)
+    width, height = 2.5 * columns + 0.4, 2.5 * rows + 0.3
+    figure = _figure(width, height)
+    # Fixed margins: fitting a layout would double the drawing time.
+    figure.subplots_adjust(0.65 / width, 0.6 / height, 0.98, 1 - 0.55 / height, 0.2, 0.5)
     for index, score in enumerate(scores, 1):
         axes = figure.add_subplot(rows, columns, index)
         forecast = [bin.forecast for bin in score.reliability]
@@ -84,8 +89,8 @@ def _reliability_figure(scores: Sequence[Score]) -> "Figure":
         title = f"{score.method}\n{score.group_label}\nn {score.n}, ECE {score.ece:.3f}"
         # User text in a title could hold glyphs that the font lacks, or a formula.
         axes.set_title(title.encode("ascii", "replace").decode(), fontsize=8, parse_math=False)
-        axes.set(xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
+        axes.set(xlim=(-0.05, 1.05), ylim=(-0.05, 1.05), xticks=TICKS, yticks=TICKS)
         axes.tick_params(labelsize=8)
-    figure.supxlabel("forecast probability", fontsize=9)
+    figure.supxlabel("forecast probability", y=0.1 / height, fontsize=9)
     figure.supylabel("share that resolved YES", fontsize=9)
     return figure

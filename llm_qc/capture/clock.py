@@ -53,10 +53,13 @@ def _iso(text: Array, year: int, at: int, end: int) -> tuple[int, int]:
     if i != at + 15 or not (1 <= month <= 12 and 1 <= day <= 31 and hour < 24):
         return i, MISSING
     i, nanoseconds = _fraction(text, i, end)
-    if i + 6 <= end and (text[i] == PLUS or text[i] == MINUS) and text[i + 3] == COLON:
-        offset = _digits(text, i + 1, i + 3)[1] * 60 + _digits(text, i + 4, i + 6)[1]
-        minute += offset if text[i] == MINUS else -offset
-        i += 5
+    if i + 3 <= end and (text[i] == PLUS or text[i] == MINUS):
+        sign = 1 if text[i] == MINUS else -1
+        stop, hours = _digits(text, i + 1, i + 3)
+        last, minutes = _digits(text, stop + (stop < end and text[stop] == COLON), end)
+        if stop != i + 3 or last - stop not in (0, 2, 3):
+            return i, MISSING
+        i, minute = last - 1, minute + sign * (hours * 60 + minutes)
     elif i >= end or text[i] != UPPER_Z:
         return i, MISSING
     leap_days = (year - 1969) // 4 + (year % 4 == 0 and month > 2)

@@ -13,9 +13,10 @@ from llm_qc.core.compiled import compiled, helper, inlined, signed, unsigned
 HEAD_DIGITS = 15
 TAIL_DIGITS = 9
 MAX_PLACES = EXACT.scale
+FINITE_DIGITS = 309
 TOO_LONG_MESSAGE = (
     f"a number is too long to hold exactly (the limits are {HEAD_DIGITS} significant digits for "
-    f"a price, {HEAD_DIGITS + TAIL_DIGITS} for a size, and {MAX_PLACES} decimal places)"
+    f"a price, {HEAD_DIGITS + TAIL_DIGITS} for a size, and {MAX_PLACES} on each side of the point)"
 )
 
 OK, BAD, TOO_LONG = range(3)
@@ -98,12 +99,13 @@ def read_decimal(text: Array, start: int, end: int) -> tuple[float, int, int, in
             i += 1
         places -= sign * exponent
     whole_digits = significant - places
-    if i < end or digits == 0 or (significant and whole_digits > MAX_PLACES):
+    if i < end or digits == 0 or (significant and whole_digits > FINITE_DIGITS):
         return 0.0, 0, 0, BAD
     written = min(max(places, 0), MAX_PLACES)
     if not significant:
         return 0.0, 0, written, OK
-    if last_nonzero > HEAD_DIGITS + TAIL_DIGITS or last_nonzero - whole_digits > MAX_PLACES:
+    widest = max(whole_digits, last_nonzero - whole_digits)
+    if last_nonzero > HEAD_DIGITS + TAIL_DIGITS or widest > MAX_PLACES:
         return 0.0, 0, 0, TOO_LONG
     kept = min(last_nonzero, HEAD_DIGITS)
     head //= POWERS[min(significant, HEAD_DIGITS) - kept]

@@ -17,7 +17,7 @@ from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
-from llm_qc.capture.inflate import CORRUPT, DECOMPRESSORS, Inflating
+from llm_qc.capture.inflate import CORRUPT, DECOMPRESSORS, Inflating, refuse_bombs
 from llm_qc.core.errors import InputError
 
 Location: TypeAlias = str | PathLike[str]
@@ -54,7 +54,7 @@ class RawFile:
             magic = stream.read(4)
             stream.seek(0)
             if decompressor := DECOMPRESSORS.get(magic) or DECOMPRESSORS.get(magic[:2]):
-                stream = io.BufferedReader(Inflating(stream, decompressor))
+                stream = io.BufferedReader(Inflating(stream, decompressor, self.url))
             elif magic == b"PK\x03\x04":
                 stream = stack.enter_context(self._only_member(zipfile.ZipFile(stream)))
             yield stream
@@ -63,7 +63,11 @@ class RawFile:
         members = [m for m in archive.infolist() if not m.is_dir() and _visible(m.filename)]
         if len(members) != 1:
             raise InputError(f"{self.url}: holds {len(members)} files, not one. Unzip it first.")
-        return archive.open(members[0])
+        refuse_bombs(self.url, self.size, members[0].file_size)
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:  # Encrypted, or packed by a method that Python lacks.
+            raise InputError(f"{self.url}: {error}. Unzip it first.") from None
 
 
 def _visible(relative_path: str) -> bool:

@@ -7,6 +7,9 @@ from typing import IO, Any
 
 from isal import igzip_lib
 
+from llm_qc.capture.limits import INFLATION_ALLOWANCE, MAX_INFLATION
+from llm_qc.core.errors import InputError
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -23,8 +26,9 @@ STEP = 1 << 20
 class Inflating(io.RawIOBase):
     """The libraries' own file objects drop the data of the read that meets the cut."""
 
-    def __init__(self, source: IO[bytes], decompressor: Callable[[], Any]) -> None:
+    def __init__(self, source: IO[bytes], decompressor: Callable[[], Any], name: str) -> None:
         self._source, self._new, self._member = source, decompressor, decompressor()
+        self._name, self._inflated = name, 0
 
     def readable(self) -> bool:
         return True
@@ -43,4 +47,11 @@ class Inflating(io.RawIOBase):
                 raise EOFError("the compressed data is cut off")
             if data := self._member.decompress(packed, min(len(buffer), STEP)):
                 memoryview(buffer)[: len(data)] = data
+                self._inflated += len(data)
+                refuse_bombs(self._name, self._source.tell(), self._inflated)
                 return len(data)
+
+
+def refuse_bombs(name: str, packed: int, inflated: int) -> None:
+    if inflated > max(INFLATION_ALLOWANCE, MAX_INFLATION * packed):
+        raise InputError(f"{name}: inflates more than {MAX_INFLATION} times, as no capture does.")

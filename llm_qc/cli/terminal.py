@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from llm_qc.audit.findings import Decision, Range
+from llm_qc.audit.findings import Decision
 from llm_qc.capture.files import RawFile
 from llm_qc.core.text import one_line
-from llm_qc.core.times import iso
 from llm_qc.review.report import Report
+from llm_qc.review.wording import range_text
 
 STYLES = {"ACCEPT": "bold green", "REPAIR_REQUIRED": "bold yellow", "QUARANTINE": "bold red"}
 MOST_ITEMS = 10
@@ -49,7 +49,7 @@ def print_report(report: Report) -> None:
             f"{v.invariant} ({v.source}{f', line {v.line}' if v.line else ''}): {v.evidence}"
             for v in report.violated_invariants
         ],
-        "Affected": [_extent(extent) for extent in report.affected_ranges],
+        "Affected": [f"{range_text(one)}: {one.reason}" for one in report.affected_ranges],
         "What to do": report.recommended_actions,
         "Read": [
             f"{counts.depth_events:,} depth events, {counts.level_changes:,} level changes, "
@@ -88,11 +88,6 @@ def print_reports(reports: Sequence[Report], *, brief: bool) -> None:
     if len(reports) != 1:
         accepted = sum(report.decision is Decision.ACCEPT for report in reports)
         console().print(f"{accepted} of {len(reports)} accepted.")
-
-
-def _extent(extent: Range) -> str:
-    first, last = (end if isinstance(end, int) else iso(end) for end in (extent.first, extent.last))
-    return f"{extent.kind} {first} to {last}: {extent.reason}"
 
 
 @contextmanager

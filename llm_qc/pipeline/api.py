@@ -39,7 +39,7 @@ def check(
     audits = audit_capture(files, Reading(None, settings.log_timezone, progress), settings.terms)
     reports = [reviewer.review(audit).report for audit in audits]
     if not reports:
-        raise InputError(f"{_names(files)}: no depth or trades of a known venue.")
+        raise _nothing_in(files)
     return reports
 
 
@@ -66,10 +66,9 @@ def ingest(
     gate = Gate(store, every=every, settings=settings, progress=progress)
     gate.reviewer  # noqa: B018 - bad settings should fail before a long decode, not after it
     held = gate.land(gate.outside_the_store(files))
-    reports = judge_all(gate, held)
-    if not reports and not gate.store.instruments():
-        raise InputError(f"{_names(files)}: no depth or trades of a known venue.")
-    return reports
+    if not any(map(gate.contributes, files)):
+        raise _nothing_in(files)
+    return judge_all(gate, held)
 
 
 def judge_all(gate: "Gate", partitions: Iterable[Partition]) -> list[Report]:
@@ -107,5 +106,6 @@ def _files(paths: Captures) -> list[RawFile]:
     return files
 
 
-def _names(files: list[RawFile]) -> str:
-    return files[0].url + f" and {len(files) - 1} more" * (len(files) > 1)
+def _nothing_in(files: list[RawFile]) -> InputError:
+    more = f" and {len(files) - 1} more" * (len(files) > 1)
+    return InputError(f"{files[0].url}{more}: no depth or trades of a known venue.")

@@ -89,6 +89,11 @@ class Gate:
         """
         return self._landing.land(files, supersedes)
 
+    def contributes(self, file: RawFile) -> bool:
+        """Whether a landed file held anything of use."""
+        manifest = self._sources.manifest(key_of(file.url))
+        return bool(manifest.blobs or manifest.held or manifest.needs_siblings)
+
     def inputs(self, partition: Partition) -> Landed:
         shares = self._catalog.head(partition).shares.values()
         pieces = {s: [(h.name, h.pieces[s]) for h in shares if s in h.pieces] for s in Stream}

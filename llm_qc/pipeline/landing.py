@@ -84,6 +84,7 @@ class Landing:
                 partitions=tuple(partition.key for partition in shares),
                 log_starts=tuple(intake.logs),
                 held=old.held if withdraw else held,
+                needs_siblings=intake.needs_siblings,
                 landmarks={i.key: marks.tobytes() for i, marks in intake.landmarks.items()},
             )
             if replace(new, revision=old.revision) == old:

@@ -41,6 +41,15 @@ class Part:
         whole = span.start <= self.span.start and self.span.end <= span.end
         return rows if whole else _within(rows, span)
 
+    def restated_book(self) -> pa.Table:
+        """The opening book as snapshot rows, for depth that resumes after a skipped partition."""
+        book = self.read("opening_book", Span(self.span.start, self.span.start + 1))
+        columns = {name: book[name] for name in book.column_names}
+        nothing = pa.nulls(len(book))
+        columns |= {"received": nothing, "update_id": nothing, "is_snapshot": nothing.is_null()}
+        schema = pa.schema(SCHEMAS["depth"].field(name) for name in shown_columns("depth"))
+        return pa.table(columns).select(schema.names).cast(schema)
+
     def book_before(self, moment: int) -> "pd.DataFrame":
         """After every event earlier than `moment`; or the first proven book, if that is later."""
         import pandas as pd
@@ -93,7 +102,11 @@ class MarketData:
         )
 
     def _frame(self, table: str) -> "pd.DataFrame":
-        tables = [part.read(table, self.span) for part in self.parts]
+        tables = []
+        for n, part in enumerate(self.parts):
+            if table == "depth" and n and self.parts[n - 1].span.end != part.span.start:
+                tables.append(part.restated_book())
+            tables.append(part.read(table, self.span))
         nothing = SCHEMAS[table].empty_table().select(shown_columns(table))
         frame: pd.DataFrame = (pa.concat_tables(tables) if tables else nothing).to_pandas()
         return frame

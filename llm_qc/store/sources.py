@@ -24,6 +24,7 @@ class Manifest(Revised, frozen=True):
     log_starts: tuple[int, ...] = ()
     held: tuple[str, ...] = ()
     """The partitions that the file has data for, even once it is superseded."""
+    needs_siblings: bool = False
     landmarks: dict[str, bytes] = {}  # noqa: RUF012
 
 

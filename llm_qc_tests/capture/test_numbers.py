@@ -38,7 +38,7 @@ def test_what_is_not_a_size_is_invalid(text):
     assert not parsed.too_long[0]
 
 
-@pytest.mark.parametrize("text", ["1e-19", "1234567890.123456789012345"])
+@pytest.mark.parametrize("text", ["1e-19", "1e18", "1234567890.123456789012345"])
 def test_a_number_too_long_to_hold_is_never_rounded(text):
     assert parse_decimals(pa.array([text])).too_long[0]
 
@@ -56,7 +56,14 @@ def test_times_read_the_same_in_every_spelling(microseconds, offset):
     moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=microseconds)
     zoned = moment.astimezone(timezone(timedelta(minutes=offset)))
     seconds = f"{microseconds // 10**6}.{microseconds % 10**6:06}"
-    for text in (zoned.isoformat(), seconds, str(microseconds), f"{microseconds}000"):
+    for text in (
+        zoned.isoformat(),
+        f"{zoned:%F %T.%f%z}",
+        f"{moment:%F %T.%f}+00",
+        seconds,
+        str(microseconds),
+        f"{microseconds}000",
+    ):
         assert read(text) == to_ns(moment)
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from llm_qc.capture import records
+from llm_qc.capture.cells import Words
 from llm_qc.capture.limits import MAX_SYMBOL_BYTES
-from llm_qc.capture.lines.messages import Messages, Words
+from llm_qc.capture.lines.messages import Messages
 from llm_qc.capture.records import INVALID, MISSING, Array, Batch, Stream
 from llm_qc.core.names import Instrument
 
@@ -26,7 +27,8 @@ class Owners(NamedTuple):
 
 
 def named(venue: str, symbol: str) -> Instrument | None:
-    return Instrument(venue, symbol) if 0 < len(symbol.encode()) <= MAX_SYMBOL_BYTES else None
+    usable = 0 < len(symbol.encode()) <= MAX_SYMBOL_BYTES and symbol != "null"
+    return Instrument(venue, symbol) if usable else None
 
 
 class Harvest:

@@ -1,20 +1,19 @@
 """Scanned messages as columns, which is how a venue reads them."""
 
 import json
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from llm_qc.capture import limits
-from llm_qc.capture.clock import read_integers, read_times
-from llm_qc.capture.decimals import TOO_LONG_MESSAGE, Decimals, read_spans
+from llm_qc.capture.cells import Cells, Words
+from llm_qc.capture.decimals import TOO_LONG_MESSAGE, Decimals
 from llm_qc.capture.lines import scanner
 from llm_qc.capture.lines.blocks import Block
 from llm_qc.capture.lines.framing import Frames
-from llm_qc.capture.records import INVALID, MISSING, UNIQUE_TAG, Array, Levels
-from llm_qc.core.compiled import compiled, inlined, signed, unsigned
+from llm_qc.capture.records import INVALID, MISSING, Array, Levels
+from llm_qc.core.compiled import compiled
 
 SHORTEST_LEVEL = len("[1,1]")
 REFUSALS = {
@@ -35,54 +34,6 @@ class Keys:
     def __init__(self, values: str, *, bids: str, asks: str, timed_levels: bool = False) -> None:
         self.names = list(dict.fromkeys(f"{values} {bids} {asks}".split()))
         self.table = scanner.key_table(self.names, bids.split(), asks.split(), timed_levels)
-
-
-class Words(NamedTuple):
-    """A text column: each distinct text once, and a code per message. Absent is ""."""
-
-    codes: Array
-    texts: Sequence[str]
-
-    def where(self, test: Callable[[str], object]) -> Array:
-        return np.array([bool(test(text)) for text in self.texts], bool).take(self.codes)
-
-    def among(self, *texts: str) -> Array:
-        return self.where(texts.__contains__)
-
-
-@inlined
-def _hash(text: Array, start: int, length: int) -> int:
-    value = unsigned(0)
-    for i in range(length):
-        value = (value + unsigned(text[start + i])) * unsigned(0x9E3779B97F4A7C15)
-    return value
-
-
-@compiled
-def _tags(text: Array, starts: Array, ends: Array, out: Array) -> None:
-    for n in range(len(starts)):
-        value = _hash(text, unsigned(starts[n]), unsigned(ends[n] - starts[n]))
-        out[n] = signed(value >> unsigned(2)) | UNIQUE_TAG if ends[n] > starts[n] else MISSING
-
-
-@compiled
-def _intern(text: Array, starts: Array, ends: Array, table: Array, firsts: Array) -> None:
-    """Gives each span, in `firsts`, the position of the first with the same bytes."""
-    mask = unsigned(len(table) - 1)
-    for n in range(len(starts)):
-        start, length = unsigned(starts[n]), unsigned(ends[n] - starts[n])
-        at = _hash(text, start, length) >> unsigned(40) & mask
-        while table[at] >= 0:
-            seen = table[at]
-            same = ends[seen] - starts[seen] == ends[n] - starts[n]
-            for i in range(length if same else unsigned(0)):
-                same &= text[start + i] == text[unsigned(starts[seen]) + i]
-            if same:
-                break
-            at = at + unsigned(1) & mask
-        if table[at] < 0:
-            table[at] = n
-        firsts[n] = table[at]
 
 
 @compiled
@@ -155,32 +106,25 @@ class Messages:
     def has_levels(self) -> Array:
         return np.asarray(self.field("flags") & (scanner.HAS_BIDS | scanner.HAS_ASKS) != 0)
 
-    def _spans(self, key: str) -> tuple[Array, Array]:
+    def _cells(self, key: str) -> Cells:
         starts, ends = np.empty(len(self), "i4"), np.empty(len(self), "i4")
         _gather(self.scan.spans, self.rows, self.keys.names.index(key), starts, ends)
-        return starts, ends
+        return Cells(self.block.text, starts, ends)
 
     def has(self, key: str) -> Array:
-        return np.asarray(self._spans(key)[1] > 0)
+        return np.asarray(self._cells(key).ends > 0)
 
     def integer(self, key: str, absent: int = MISSING) -> Array:
-        values = np.empty(len(self), "i8")
-        read_integers(self.block.text, *self._spans(key), absent, values)
-        return values
+        return self._cells(key).digits(absent)
 
     def time(self, key: str) -> Array:
-        values = np.empty(len(self), "i8")
-        read_times(self.block.text, *self._spans(key), values)
-        return values
+        return self._cells(key).times()
 
     def tag(self, key: str) -> Array:
-        """A number that stands for an id written as text."""
-        values = np.empty(len(self), "i8")
-        _tags(self.block.text, *self._spans(key), values)
-        return values
+        return self._cells(key).tags()
 
     def decimal(self, key: str, *, is_price: bool = False) -> Decimals:
-        values = read_spans(self.block.text, *self._spans(key))
+        values = self._cells(key).decimals()
         too_long = values.too_long | (is_price & (values.tail != 0))
         if too_long.any():
             line = self.block.first_line + self[too_long].field("line")[0]
@@ -189,24 +133,19 @@ class Messages:
 
     def words(self, key: str, unless: tuple[Array, str] | None = None) -> Words:
         """`unless` is a mask and the key to read instead where it holds."""
-        starts, ends = self._spans(key)
+        cells = self._cells(key)
         if unless:
-            other_starts, other_ends = self._spans(unless[1])
-            np.putmask(starts, unless[0], other_starts)
-            np.putmask(ends, unless[0], other_ends)
-        table = np.full(2 << len(self).bit_length(), -1, "i4")
-        firsts = np.empty(len(self), "i4")
-        _intern(self.block.text, starts, ends, table, firsts)
-        distinct = np.sort(table[table >= 0])
-        codes = np.empty(len(self), "i8")
-        codes[distinct] = np.arange(len(distinct))
-        texts = [_unescape(self.block.text[starts[n] : ends[n]].tobytes()) for n in distinct]
-        return Words(codes.take(firsts), texts)
+            other = self._cells(unless[1])
+            np.putmask(cells.starts, unless[0], other.starts)
+            np.putmask(cells.ends, unless[0], other.ends)
+        codes, texts = cells.words()
+        return Words(codes, [_unescape(text) for text in texts])
 
 
-def _unescape(raw: bytes) -> str:
+def _unescape(raw: str) -> str:
+    """Empty if it is not text: a bad escape, half a surrogate pair, or bytes that are not UTF-8."""
     try:
-        text: str = json.loads(b'"%s"' % raw)
-        return text.encode().decode()
+        text: str = json.loads(f'"{raw}"').encode().decode()
     except ValueError:
         return ""
+    return "" if "\ufffd" in text else text

@@ -138,6 +138,16 @@ def _number(text: Array, at: int, end: int) -> tuple[int, float, int, int, int]:
 
 
 @helper
+def _reverse(levels: Levels, start: int, end: int) -> None:
+    for n in range((end - start) // 2):
+        a, b = unsigned(start + n), unsigned(end - 1 - n)
+        levels.key[a], levels.key[b] = levels.key[b], levels.key[a]
+        levels.size[a], levels.size[b] = levels.size[b], levels.size[a]
+        levels.size_tail[a], levels.size_tail[b] = levels.size_tail[b], levels.size_tail[a]
+        levels.places[a], levels.places[b] = levels.places[b], levels.places[a]
+
+
+@helper
 def _levels(text: Array, at: int, end: int, side: int, timed: bool, scan: Scan, row: int) -> int:
     """Reads `[price, size, ...]` or `{"price": , "qty": }` items up to the closing bracket."""
     out, record, used = scan.levels, scan.records[row], scan.used[1]
@@ -191,6 +201,10 @@ def _levels(text: Array, at: int, end: int, side: int, timed: bool, scan: Scan, 
         more = text[unsigned(i)] == COMMA
         if more:
             i = skip_space(text, i + 1, end)
+    if side > 0 and record["levels"]:  # Bids go first, whatever the order of the keys.
+        _reverse(out, signed(record["first_level"]), scan.used[1])
+        _reverse(out, scan.used[1], used)
+        _reverse(out, signed(record["first_level"]), used)
     record["levels"] += used - scan.used[1]
     scan.used[1] = used
     if record["levels"] > MAX_LEVELS_PER_MESSAGE:
@@ -210,7 +224,7 @@ def _new_record(scan: Scan, line: int, root: int, depth: int) -> int:
     record["levels"] = record["flags"] = 0
     for column in range(scan.spans.shape[1]):
         scan.spans[unsigned(row), unsigned(column)] = 0
-    return row if row - root <= MAX_RECORDS_PER_MESSAGE else TOO_MANY_RECORDS
+    return row
 
 
 @inlined
@@ -223,7 +237,9 @@ def _slot(keys: KeyTable, key: int) -> int:
 
 @helper
 def _message(text: Array, i: int, end: int, line: int, keys: KeyTable, scan: Scan) -> int:
-    root = row = _new_record(scan, line, scan.used[0], 0)
+    first = root = row = _new_record(scan, line, scan.used[0], 0)
+    # An array of objects or arrays is a list of messages, each a root of its own.
+    nested = int(text[i] == OPEN_ARRAY and text[skip_space(text, i + 1, end)] | 32 == OPEN)
     stack, depth, slot, closer, position = scan.stack, 0, -1, 0, 0
     while row >= 0:
         opener, entered = text[unsigned(i)], False
@@ -240,7 +256,10 @@ def _message(text: Array, i: int, end: int, line: int, keys: KeyTable, scan: Sca
             else:
                 stack[depth, 0], stack[depth, 1], stack[depth, 2] = row, closer, position
                 if closer == CLOSE_ARRAY:
-                    row = _new_record(scan, line, root, depth)
+                    root = scan.used[0] if depth == nested else root
+                    row = _new_record(scan, line, root, depth - nested)
+                    if row - first > MAX_RECORDS_PER_MESSAGE:
+                        return TOO_MANY_RECORDS
                 depth, closer, position = depth + 1, opener + 2, 0
                 entered = text[i] != closer
         else:

@@ -5,8 +5,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 
+from llm_qc.capture.cells import Words
 from llm_qc.capture.lines.harvest import Harvest, Owners, named
-from llm_qc.capture.lines.messages import Keys, Messages, Words
+from llm_qc.capture.lines.messages import Keys, Messages
 from llm_qc.capture.records import MISSING, OFF_BOOK, SELL, SNAPSHOT, Array, Stream
 from llm_qc.capture.venues.venue import Dialect, Rule
 from llm_qc.core.names import Instrument

@@ -27,30 +27,29 @@ def _read(messages: Messages, out: Harvest) -> None:
     messages = messages[messages.field("depth") == 2]
     channel = messages.root.words("channel")
     if book := messages[channel.among("books", "books-l2-tbt", "books50-l2-tbt")]:
-        time, action, checksum = (
-            book.time("ts"),
-            book.root.words("action"),
-            book.integer("checksum", 0),
-        )
-        last, previous = book.integer("seqId"), book.integer("prevSeqId")
-        snapshot = action.among("snapshot")
-        chained = np.where(book.has("seqId"), (last >= 0) & (snapshot | (previous >= 0)), checksum)
-        out.events(
-            book,
-            Owners.of(VENUE, book.root.words("instId")),
-            (time != MISSING)
-            & action.among("snapshot", "update")
-            & book.has_both_sides
-            & (chained != 0),
-            time=time,
-            last=last,
-            previous=previous,
-            checksum=np.where(checksum, checksum % 2**32, NO_CHECKSUM),
-            flags=SNAPSHOT * snapshot,
-        )
+        _book(book, out)
     for name, stream in (("trades", Stream.AGGREGATES), ("trades-all", Stream.TRADES)):
         if trades := messages[channel.among(name)]:
             _trades(trades, out, stream)
+
+
+def _book(book: Messages, out: Harvest) -> None:
+    time, action = book.time("ts"), book.root.words("action")
+    last, previous = book.integer("seqId"), book.integer("prevSeqId")
+    checksum, snapshot = book.integer("checksum", NO_CHECKSUM), action.among("snapshot")
+    summed = (checksum != NO_CHECKSUM) & (checksum != 0)
+    provable = np.where(book.has("seqId"), (last >= 0) & (snapshot | (previous >= 0)), summed)
+    whole = (time != MISSING) & action.among("snapshot", "update") & book.has_both_sides
+    out.events(
+        book,
+        Owners.of(VENUE, book.root.words("instId")),
+        whole & provable & (book.has("checksum") == (checksum != NO_CHECKSUM)),
+        time=time,
+        last=last,
+        previous=previous,
+        checksum=np.where(summed, checksum % 2**32, NO_CHECKSUM),
+        flags=SNAPSHOT * snapshot,
+    )
 
 
 def _trades(trades: Messages, out: Harvest, stream: Stream) -> None:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from llm_qc.cli import demo, evaluate, export, forecast, judge, operate, repair, show, stored
+from llm_qc.core import text
 from llm_qc.core.errors import LlmQcError
 
 app = typer.Typer(
@@ -26,8 +27,10 @@ app.add_typer(forecast.app, name="forecast")
 
 
 def main() -> None:
+    # Symbols and log lines may hold any character, and a pipe may take only ASCII.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (LlmQcError, OSError) as error:
-        print(f"llm-qc: {error}", file=sys.stderr)
+        print(f"llm-qc: {text.terminal(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -4,7 +4,7 @@ Rows of one message repeat its symbol and times, so each line is first compared 
 it, and only the fields that differ are scanned.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from llm_qc.capture.cells import Cells
 from llm_qc.capture.containers.assembly import Piece, assemble
+from llm_qc.capture.containers.headings import MESSAGE_COLUMNS
 from llm_qc.capture.containers.schema import Table
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.lines.blocks import Block, read_blocks
@@ -28,54 +29,65 @@ WHOLE, BLANK, RAGGED = range(3)
 
 class _Split(NamedTuple):
     cuts: Array
-    """[row, n] is where field n starts; one more marks the end of the last."""
-    same: Array
-    """How many leading fields are as in the row before."""
+    """[row, n] is where field n starts, and the next is one past its end."""
+    repeats: Array
+    """Whether the row's leading fields are those of the row before."""
     state: Array
 
 
 @inlined
-def _shared(text: Array, words: Array, a: np.uint64, b: np.uint64, most: np.uint64) -> np.uint64:
-    count, word = np.uint64(0), np.uint64(8)
-    while count + word <= most and words[a + count] == words[b + count]:
-        count += word
-    while count < most and text[a + count] == text[b + count]:
-        count += np.uint64(1)
-    return count
+def _same_bytes(words: Array, a: int, b: int, length: int) -> bool:
+    """`words[n]` is the eight bytes from n on, and `length` is at least eight."""
+    different = words[np.uint64(a + length - 8)] ^ words[np.uint64(b + length - 8)]
+    i = 0
+    while i < length - 8:
+        different |= words[np.uint64(a + i)] ^ words[np.uint64(b + i)]
+        i += 8
+    return bool(different == 0)
+
+
+@inlined
+def _is_blank(text: Array, at: int, end: int, separator: int) -> bool:
+    i = np.uint64(at)
+    while np.int64(i) < end and (text[i] <= SPACE or text[i] == separator or text[i] == QUOTE):
+        i += np.uint64(1)
+    return bool(np.int64(i) >= end)
+
+
+@inlined
+def _cut(text: Array, end: int, separator: int, field: int, cuts: Array) -> int:
+    """Cuts a line from the start of `field` on, and gives its state."""
+    fields, quoted = len(cuts) - 1, False
+    i, stop = np.uint64(cuts[field]), np.uint64(end)
+    while i < stop and field < fields:
+        byte = text[i]
+        i += np.uint64(1)
+        if byte == QUOTE:
+            quoted = not quoted
+        # Without a branch: where a field ends cannot be predicted.
+        cuts[np.uint64(field + 1)] = i
+        field += (byte == separator) & (not quoted)
+    surplus = not _is_blank(text, np.int64(i), end, separator)
+    for unended in range(field + 1, fields + 1):
+        cuts[unended] = end + 1
+    if _is_blank(text, cuts[0], end, separator):
+        return BLANK
+    return RAGGED if field < fields - 1 or surplus or quoted else WHOLE
 
 
 @compiled
-def _split(text: Array, words: Array, ends: Array, separator: int, out: _Split) -> None:
-    cuts, fields = out.cuts, out.cuts.shape[1] - 1
-    start = before = 0
+def _split(
+    text: Array, words: Array, ends: Array, separator: int, leading: int, out: _Split
+) -> None:
+    cuts, start, before = out.cuts, 0, 0
     for n in range(len(ends)):
-        end, field = ends[n], 0
-        cuts[n, 0] = start
-        if n and out.state[n - 1] == WHOLE:
-            most = np.uint64(min(start - before - 1, end - start))
-            shared = np.int64(_shared(text, words, np.uint64(before), np.uint64(start), most))
-            while field < fields - 1 and cuts[n - 1, field + 1] - before <= shared:
-                field += 1
-                cuts[n, field] = cuts[n - 1, field] + start - before
-        out.same[n] = field
-        quoted = surplus = False
-        for i in range(np.uint64(cuts[n, field]), np.uint64(end)):
-            if text[i] == separator and not quoted:
-                field += 1
-                if field <= fields:
-                    cuts[n, field] = np.int64(i) + 1
-            elif text[i] == QUOTE:
-                quoted = not quoted
-            elif field >= fields and text[i] > SPACE:
-                surplus = True
-        for missing in range(field + 1, fields + 1):
-            cuts[n, missing] = end + 1
-        i = start
-        while i < end and (text[i] <= SPACE or text[i] == separator or text[i] == QUOTE):
-            i += 1
-        ragged = field < fields - 1 or surplus or quoted
-        out.state[n] = BLANK if i == end else RAGGED if ragged else WHOLE
-        before, start = start, end + 1
+        length = cuts[n - 1, leading] - before if n and out.state[n - 1] == WHOLE else 0
+        repeats = 8 <= length <= ends[n] - start and _same_bytes(words, before, start, length)
+        cuts[n, 0], known = start, leading * repeats
+        for field in range(1, known + 1):
+            cuts[n, field] = cuts[n - 1, field] + start - before
+        out.repeats[n], out.state[n] = repeats, _cut(text, ends[n], separator, known, cuts[n])
+        before, start = start, ends[n] + 1
 
 
 @compiled
@@ -101,14 +113,16 @@ class _TextGrid:
         count = len(block.ends) - bool(block.damage and block.unfinished)
         words = np.ndarray(len(text) - 7, "u8", text.data, strides=(1,))
         fields = max(n for n, name in enumerate(header.columns, 1) if name)
-        cuts, same, state = split = _Split(
-            np.empty((count, fields + 1), "i4"), np.empty(count, "i4"), np.empty(count, "u1")
+        leading = 1 + max(self.columns.get(name, 0) for name in MESSAGE_COLUMNS)
+        cuts, repeats, state = split = _Split(
+            np.empty((count, fields + 1), "i4"), np.empty(count, bool), np.empty(count, "u1")
         )
-        _split(text, words, block.ends[:count], ord(header.separator), split)
-        self._cuts, self._same = cuts, same
+        # The last field has no separator to close it, so it cannot be among the leading ones.
+        _split(text, words, block.ends[:count], ord(header.separator), leading % fields, split)
+        self._cuts, self._repeats = cuts, repeats
         self.lines = block.first_line + np.arange(count)
         state[: max(header.line - block.first_line + 1, 0)] = BLANK
-        fresh = np.flatnonzero((same <= self.columns["time"]) & (state == WHOLE))
+        fresh = np.flatnonzero((~repeats | (np.roll(state, 1) == BLANK)) & (state == WHOLE))
         for row in fresh[text[self.cells("time", fresh).starts] >= ord("A")]:
             if all(
                 column_name(self.cells(name, row[None]).spelled(0)) == header.columns[field]
@@ -117,10 +131,10 @@ class _TextGrid:
                 state[row] = BLANK
         if state.any():
             odd = np.flatnonzero(state)
-            same[odd] = same[np.minimum(odd + 1, count - 1)] = 0
+            repeats[odd] = repeats[np.minimum(odd + 1, count - 1)] = False
             cuts[state == RAGGED] = 1
             kept = state != BLANK
-            self._cuts, self._same, self.lines = cuts[kept], same[kept], self.lines[kept]
+            self._cuts, self._repeats, self.lines = cuts[kept], repeats[kept], self.lines[kept]
         if header.separator == ";":
             self._read_decimal_commas()
 
@@ -143,8 +157,8 @@ class _TextGrid:
         _trim(self._text, self._cuts, rows, self.columns[column], cells.starts, cells.ends)
         return cells
 
-    def changes(self, columns: Iterable[str]) -> Array:
-        return np.flatnonzero(self._same <= max(self.columns.get(name, 0) for name in columns))
+    def changes(self) -> Array:
+        return np.flatnonzero(~self._repeats)
 
 
 def header_in(head: bytes, is_header: Callable[[list[str]], bool]) -> Header | None:

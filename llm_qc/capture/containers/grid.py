@@ -1,6 +1,6 @@
 """Part of a table as text cells, whatever kind of file it came from."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from llm_qc.capture.cells import Cells
 from llm_qc.capture.columns import distinct
+from llm_qc.capture.containers.headings import MESSAGE_COLUMNS
 from llm_qc.capture.records import Array
 
 
@@ -21,8 +22,8 @@ class Grid(Protocol):
     def cells(self, column: str, rows: Array) -> Cells:
         """Blank if there is no such column."""
 
-    def changes(self, columns: Iterable[str]) -> Array:
-        """The first row, and at least those that differ in these columns from the row before."""
+    def changes(self) -> Array:
+        """The first row, and at least those that differ in MESSAGE_COLUMNS from the row before."""
 
 
 class ArrowGrid:
@@ -35,9 +36,9 @@ class ArrowGrid:
     def cells(self, column: str, rows: Array) -> Cells:
         return self.columns[column].take(rows) if column in self.columns else Cells.blank(len(rows))
 
-    def changes(self, columns: Iterable[str]) -> Array:
+    def changes(self) -> Array:
         changed = np.arange(len(self.lines)) == 0
-        for name in set(columns) & set(self.columns):
+        for name in set(MESSAGE_COLUMNS) & set(self.columns):
             changed[1:] |= np.diff(self.columns[name].starts) != 0
         return np.flatnonzero(changed)
 

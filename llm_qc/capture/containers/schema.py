@@ -10,7 +10,7 @@ from llm_qc.capture import records
 from llm_qc.capture.cells import NOT_A_NUMBER
 from llm_qc.capture.containers.assembly import Fragments, Piece
 from llm_qc.capture.containers.grid import Grid
-from llm_qc.capture.containers.headings import MESSAGE_COLUMNS, holds_depth, instrument_named
+from llm_qc.capture.containers.headings import holds_depth, instrument_named
 from llm_qc.capture.decimals import TOO_LONG_MESSAGE, Decimals
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.records import MISSING, NO_CHECKSUM, Array, Batch, Levels, Mark, Stream
@@ -43,7 +43,7 @@ class Table:
         if not len(grid.lines):
             return Piece()
         if holds_depth(grid.columns):
-            return _depth(_Rows(self, grid, grid.changes(MESSAGE_COLUMNS)))
+            return _depth(_Rows(self, grid, grid.changes()))
         return _trades(_Rows(self, grid, np.arange(len(grid.lines))))
 
 

@@ -46,12 +46,14 @@ def repair(
     store: Location | None = None,
     out: Location | None = None,
     settings: Settings | None = None,
+    judge: bool = True,
 ) -> Repair:
     """Puts the messages in order, fills their gaps from `donors`, and judges the result.
 
     In a `store`, the result takes the place of `paths`. It is written to `out`, by default
     `repaired/` in the store or else in the working directory. Raises InputError, having changed
-    nothing, where a donor disagrees with the capture.
+    nothing, where a donor disagrees with the capture. With `judge` off there are no reports, and
+    a store's partitions are left pending.
     """
     files = _found(paths)
     settings = (settings or Settings()).with_policy_among(files)
@@ -76,13 +78,13 @@ def repair(
             actions += [f"{instrument}: {action}" for action in done]
         written = [_keep(draft, folder) for draft in drafts] if actions or earlier else []
 
-    replaced = [*sources.captures, *earlier] if written else []
-    replaced = [file for file in replaced if file not in written]
-    current = written + [file for file in files if file not in replaced]
+    current = [*(written or sources.captures), *sources.logs]
     if gate:
-        reports = judge_all(gate, gate.land(current, supersedes=replaced))
+        replaced = [file for file in (*sources.captures, *earlier) if file not in current]
+        partitions = gate.land(current, supersedes=replaced)
+        reports = judge_all(gate, partitions) if judge else []
     else:
-        reports = check([file.url for file in current], settings=settings)
+        reports = check([file.url for file in current], settings=settings) if judge else []
     return Repair([file.url for file in written], actions, reports)
 
 

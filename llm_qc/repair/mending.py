@@ -115,8 +115,7 @@ class Mending:
     def _holding(self, stream: Stream) -> list[Share]:
         """The shares, with this stream taken out of the donors whose copy cannot be joined."""
         own = self._pieces(self._shares[: self._own], stream)
-        provable = {piece.provable for piece in own}
-        if len(provable) > 1:
+        if len({piece.provable for piece in own}) > 1:
             raise InputError(
                 f"{self.instrument}: some files hold {NOUNS.get(stream, stream)} with ids and some "
                 "without. Repair them apart."
@@ -125,8 +124,10 @@ class Mending:
         wanted = own or stream is Stream.SNAPSHOTS or (stream in TRADE_STREAMS and not has_trades)
 
         def joinable(piece: Piece) -> bool:
-            proven = piece.provable or stream in TRADE_STREAMS
-            return bool(wanted) and proven and provable <= {piece.provable}
+            # Checksums are not enough: without ids, one message may be taken for two.
+            has_ids = piece.last_id != MISSING
+            alike = all((other.last_id != MISSING) == has_ids for other in own)
+            return bool(wanted) and alike and (has_ids or stream in TRADE_STREAMS)
 
         return [
             share
@@ -223,8 +224,8 @@ class Mending:
         Then whatever was lost there shows as a gap, and the mark has nothing more to say.
         """
         pieces = self._shares[n].pieces
-        if mark.kind == "unreadable" and Stream.DEPTH in pieces and self.files[n].is_table:
-            return False  # A row is part of a message, and ids do not miss a part.
+        if self.files[n].is_tainted_by(self._shares[n], mark):
+            return False
         for stream in pieces.keys() - SIDE_STREAMS:
             piece, tally = pieces[stream], self._tallies[stream]
             lines = tally.lines[n]

@@ -15,7 +15,7 @@ from llm_qc.capture.decode import read_head
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.intake import Intake, Others, Reading
 from llm_qc.capture.landmarks import landmarks_of
-from llm_qc.capture.records import Array, Stream
+from llm_qc.capture.records import Array, Mark, Stream
 from llm_qc.capture.shares import Chunk, Share
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
@@ -36,8 +36,14 @@ class Source:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
         return Origin(self.file.url, digest, self.is_donor)
 
+    def is_tainted_by(self, share: Share, mark: Mark) -> bool:
+        """Whether the damage may have altered messages, not just lost whole ones."""
+        # A table's row is only part of a depth message.
+        lost_a_row = mark.kind == "unreadable" and Stream.DEPTH in share.pieces and self._is_table
+        return mark.kind == "corrupt" or lost_a_row
+
     @cached_property
-    def is_table(self) -> bool:
+    def _is_table(self) -> bool:
         head = read_head(self.file)
         return any(container.matches(self.file, head) for container in TABLES)
 
@@ -56,10 +62,13 @@ class Sources:
             others = alone._replace(landmarks=self._landmarks().copy)
             for source in loose:
                 source.intake = reading.take(source.file, scratch, others)
-        for source in self._all:
-            marks = (mark for share in source.intake.shares.values() for mark in share.marks)
-            if source.is_donor and any(mark.kind == "corrupt" for mark in marks):
-                raise InputError(f"{source.file.url}: fails its checksum, so it cannot be a donor.")
+        for source in self._all[len(files) :]:
+            for share in source.intake.shares.values():
+                if any(source.is_tainted_by(share, mark) for mark in share.marks):
+                    raise InputError(
+                        f"{source.file.url}: is damaged in a way that ids cannot locate, so it "
+                        "cannot be a donor."
+                    )
 
     @property
     def instruments(self) -> list[Instrument]:
@@ -68,8 +77,12 @@ class Sources:
 
     @property
     def captures(self) -> list[RawFile]:
-        """The files that the result replaces. Logs and policies are not among them."""
+        """The files that the result replaces."""
         return [one.file for one in self._all if one.intake.shares and not one.is_donor]
+
+    @property
+    def logs(self) -> list[RawFile]:
+        return [one.file for one in self._all if one.intake.logs and not one.is_donor]
 
     def of(self, instrument: Instrument) -> list[Source]:
         return [source for source in self._all if (instrument, 0) in source.intake.shares]

@@ -47,8 +47,18 @@ def held(paths):
     return contents(*map(one_file, paths))
 
 
-@pytest.mark.parametrize("feed", FEEDS)
-def test_a_second_capture_fills_a_gap_on_every_venue(feed, mend, tmp_path):
+WITHOUT_IDS = ["okx-checksum", "kraken-v1", "kraken-v2"]
+
+
+@pytest.mark.parametrize("feed", WITHOUT_IDS)
+def test_depth_without_ids_is_not_joined(feed, mend):
+    whole = generate(feed, seconds=8)
+    result = mend(whole.lose_updates(at=4, count=8), whole)
+    assert (result.files, decisions(result.reports)) == ([], ["QUARANTINE"])
+
+
+@pytest.mark.parametrize("feed", [feed for feed in FEEDS if feed not in WITHOUT_IDS])
+def test_a_second_capture_fills_a_gap(feed, mend, tmp_path):
     whole = generate(feed, seconds=12)
     result = mend(whole.lose_updates(at=4, count=8), whole.lose_updates(at=8, count=8))
     assert decisions(llm_qc.check(tmp_path / "own")) == ["QUARANTINE"]
@@ -165,9 +175,21 @@ def test_an_archive_that_fails_its_check_is_never_cleared_or_used(market, tmp_pa
         repair(sound, donors=own, out=tmp_path / "out")
 
 
+def test_a_table_that_lost_part_of_a_message_is_neither_cleared_nor_a_donor(saved, tmp_path):
+    rows = [f"x,Y,{1741089600000 + n},{n},{n == 1},bid,{n},1" for n in (1, 2, 3, 3, 4, 5)]
+    header = "venue,symbol,time,update_id,is_snapshot,side,price,size"
+    sound = saved("\n".join([header, *rows]), "sound.csv").url
+    rows[3] = rows[3][:9]
+    damaged = saved("\n".join([header, *rows]), "damaged.csv").url
+    assert "readable_file" in invariants(repair(damaged, out=tmp_path / "out"))
+    with pytest.raises(InputError, match="cannot be a donor"):
+        repair(sound, donors=damaged, out=tmp_path / "out")
+
+
 def test_every_instrument_of_a_file_is_carried_over(tmp_path):
     one, other = (generate("binance-usdm", seconds=6, symbol=s) for s in ("AUSDT", "BUSDT"))
     write([one.swap(at=3), other], tmp_path / "own", "cryptofeed")
+    (tmp_path / "own/README.md").write_text("Recorded on Tuesday.")
     result = repair(tmp_path / "own", out=tmp_path / "out")
     assert (len(result.files), decisions(result.reports)) == (2, ["ACCEPT", "ACCEPT"])
 
@@ -208,6 +230,12 @@ def test_in_a_store_the_repair_takes_the_damaged_files_place(tmp_path):
 
     damaged.write_bytes(damaged.read_bytes() + b"\n")
     assert [file.name for file in gate.unlanded([landing])] == [damaged.name]
+
+
+def test_judging_can_be_left_to_whoever_runs_the_store(market, tmp_path):
+    llm_qc.ingest(market.swap(at=5).write(tmp_path / "own"), store=tmp_path / "store")
+    assert repair(tmp_path / "own", store=tmp_path / "store", judge=False).reports == []
+    assert len(llm_qc.Store(tmp_path / "store").pending()) == 1
 
 
 def test_two_real_captures_with_different_gaps_repair_to_the_original(real_data, tmp_path):

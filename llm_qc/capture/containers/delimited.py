@@ -67,7 +67,7 @@ def _cut(text: Array, end: int, separator: int, field: int, cuts: Array) -> int:
         # Without a branch: where a field ends cannot be predicted.
         cuts[np.uint64(field + 1)] = i
         field += (byte == separator) & (not quoted)
-    surplus = not _is_blank(text, np.int64(i), end, separator)
+    surplus = not _is_blank(text, int(i), end, separator)
     for unended in range(field + 1, fields + 1):
         cuts[unended] = end + 1
     if _is_blank(text, cuts[0], end, separator):

@@ -46,7 +46,7 @@ def stale_reads(store: Store) -> list[StaleRead]:
     keys = {key for read in reads for key in read.digests}
     now = {key: store.status(Partition.from_key(key)) for key in keys}
 
-    # One run reads once for each of its inputs, and is listed once.
+    # One run reads once for each of its instruments, and is listed once.
     stale: dict[tuple[str, str], StaleRead] = {}
     for read in reads:
         for key, digest in read.digests.items():

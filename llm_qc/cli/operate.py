@@ -41,21 +41,23 @@ def stale(
 ) -> None:
     """List backtests built on verdicts that no longer stand. Exits 1 if there are any."""
     from llm_qc.backtest.ledger import stale_reads
+    from llm_qc.core.times import iso
     from llm_qc.store.reader import Store
 
     found = [entry for entry in stale_reads(Store(store)) if everything or not entry.read_again]
-    rows = [
-        entry.read.model_dump(mode="json", exclude={"digests"})
-        | {"partitions": entry.reasons, "read_again": entry.read_again}
-        for entry in found
-    ]
     if as_json:
-        print_json(rows)
-    elif not rows:
+        print_json(
+            [
+                read.model_dump(mode="json", exclude={"digests"})
+                | {"partitions": reasons, "read_again": read_again}
+                for read, reasons, read_again in found
+            ]
+        )
+    elif not found:
         print("No backtest rests on a void verdict.")
     else:
-        for row in rows:
-            print(one_line(f"{row['consumer']} (run {row['run']}, {row['at']})"))
-            for key, reason in row["partitions"].items():
+        for read, reasons, _ in found:
+            print(one_line(f"{read.consumer} (run {read.run}, {iso(read.at)})"))
+            for key, reason in reasons.items():
                 print(f"  {key}: {one_line(reason)}")
-    raise typer.Exit(1 if rows else 0)
+    raise typer.Exit(1 if found else 0)

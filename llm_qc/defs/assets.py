@@ -25,6 +25,12 @@ from llm_qc.store.market_data import MarketData
 from llm_qc.store.status import Status
 
 CHECK = "judge_quorum"
+STREAMS = {
+    "l2_depth": (Stream.DEPTH, Stream.TICKERS),
+    "trades": (Stream.TRADES, Stream.AGGREGATES),
+    "snapshot_metadata": (Stream.SNAPSHOTS,),
+}
+TOPICS: dict[str, set[Topic]] = {"depth_audit": {"depth", "snapshot"}, "trade_audit": {"trades"}}
 
 
 class StrategyConfig(dg.Config, Strategy):
@@ -32,48 +38,47 @@ class StrategyConfig(dg.Config, Strategy):
 
 
 def partitioned_assets(options: Options) -> list[dg.AssetsDefinition]:
-    assets = [
-        _raw(options, "l2_depth", "Depth events and tickers.", Stream.DEPTH, Stream.TICKERS),
-        _raw(options, "trades", "Trades and aggregate trades.", Stream.TRADES, Stream.AGGREGATES),
-        _raw(options, "snapshot_metadata", "Snapshots fetched on the side.", Stream.SNAPSHOTS),
-        _raw(options, "collector_logs", "The collectors' logs, redacted."),
-        _audit(
-            options, "depth_audit", "l2_depth", "Id chain, bridges, replay.", "depth", "snapshot"
-        ),
-        _audit(options, "trade_audit", "trades", "Trade ids, values and silences.", "trades"),
-        _integrity_report(options),
-        _accepted_market_data(options),
-    ]
-    return [*assets, _backtest(options)] if options.backtest else assets
+    steps = [_inputs, _audits, _integrity_report, _accepted_market_data]
+    return [step(options) for step in ([*steps, _backtest] if options.backtest else steps)]
 
 
-def _raw(options: Options, name: str, description: str, *streams: Stream) -> dg.AssetsDefinition:
-    """What was landed of these streams, or with none, of the logs."""
-
-    @options.asset(name, description, "landed_files", output_required=False)
-    def raw(context: dg.AssetExecutionContext) -> Iterator[Result]:
+def _inputs(options: Options) -> dg.AssetsDefinition:
+    @options.assets(
+        "inputs",
+        l2_depth=("Depth events and tickers.", "landed_files"),
+        trades=("Trades and aggregate trades.", "landed_files"),
+        snapshot_metadata=("Snapshots that were fetched on the side.", "landed_files"),
+        collector_logs=("The collectors' logs, redacted.", "landed_files"),
+    )
+    def inputs(context: dg.AssetExecutionContext) -> Iterator[Result]:
         gate, partition = options.gate(context), partition_of(context)
         if is_open(gate, partition, options, datetime.now(UTC)):
             context.log.info(f"{partition.key} is still open, so it is not judged yet.")
             return
-        inputs = gate.inputs(partition)
-        files = {file for stream in streams for file in inputs.sources.get(stream, [])}
-        counts = {f"{stream} messages": inputs.rows.get(stream, 0) for stream in streams}
-        listing = md(bullets(sorted(files if streams else inputs.logs)))
-        yield dg.MaterializeResult(metadata={**counts, "files": listing})
+        landed = gate.inputs(partition)
+        for key in sorted(context.selected_asset_keys):
+            streams = STREAMS.get(key.path[-1], ())
+            files = {file for stream in streams for file in landed.sources[stream]}
+            counts = {f"{stream} messages": landed.rows[stream] for stream in streams}
+            listing = md(bullets(sorted(files) if streams else landed.logs))
+            yield dg.MaterializeResult(asset_key=key, metadata={**counts, "files": listing})
 
-    return raw
+    return inputs
 
 
-def _audit(
-    options: Options, name: str, upstream: str, description: str, *topics: Topic
-) -> dg.AssetsDefinition:
-    @options.asset(name, description, upstream)
-    def audit(context: dg.AssetExecutionContext) -> Result:
-        found = options.gate(context).audit(partition_of(context))
-        return dg.MaterializeResult(metadata=audit_metadata(found, set(topics)))
+def _audits(options: Options) -> dg.AssetsDefinition:
+    @options.assets(
+        "audits",
+        depth_audit=("The id chain, snapshot bridges and the replayed book.", "l2_depth"),
+        trade_audit=("Trade ids, values and silences.", "trades"),
+    )
+    def audits(context: dg.AssetExecutionContext) -> Iterator[Result]:
+        audit = options.gate(context).audit(partition_of(context))
+        for key in sorted(context.selected_asset_keys):
+            metadata = audit_metadata(audit, TOPICS[key.path[-1]])
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata)
 
-    return audit
+    return audits
 
 
 def _integrity_report(options: Options) -> dg.AssetsDefinition:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import partial
+from warnings import catch_warnings
 
 import dagster as dg
 
@@ -13,7 +14,6 @@ from llm_qc.defs.landing import Landing
 from llm_qc.defs.options import Options
 from llm_qc.defs.partitions import cron
 from llm_qc.defs.webhook import Webhook
-from llm_qc.pipeline.gate import Gate
 
 BYTES_PER_LANDING_RUN = 256 * 2**20
 FILES_PER_LANDING_RUN = 200
@@ -23,16 +23,16 @@ LANDING_RUNS_AT_ONCE = 32
 def build_automation(options: Options) -> dg.Definitions:
     job = partial(dg.define_asset_job, executor_def=dg.in_process_executor)
     landed = dg.AssetSelection.assets(options.key("landed_files"))
-    judged = dg.AssetSelection.assets(options.key("accepted_market_data")).upstream() - landed
-    if options.backtest:
-        judged |= dg.AssetSelection.assets(options.key("backtest"))
+    last = options.key("backtest" if options.backtest else "accepted_market_data")
+    judged: dg.AssetSelection = dg.AssetSelection.assets(last).upstream() - landed
     if options.consumers:
-        judged |= dg.AssetSelection.from_string(options.consumers)
+        # The parser warns of a beta parameter that it passes to itself.
+        with catch_warnings(action="ignore", category=dg.BetaWarning):
+            judged |= dg.AssetSelection.from_string(options.consumers)
     coverage = dg.AssetSelection.assets(options.key("coverage"))
     land = job(options.name("land"), landed, description="Decodes new and changed files.")
     judge = job(options.name("judge"), judged, description="Judges and publishes one partition.")
     draw = job(options.name("draw_coverage"), coverage, description="Draws the heat map.")
-    resource = options.name("gate")
     switch = "RUNNING" if options.automate else "STOPPED"
 
     @dg.sensor(
@@ -41,10 +41,9 @@ def build_automation(options: Options) -> dg.Definitions:
         jobs=[land, judge, draw],
         default_status=dg.DefaultSensorStatus[switch],
         minimum_interval_seconds=15,
-        required_resource_keys={resource},
     )
     def new_data(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        gate: Gate = getattr(context.resources, resource)
+        gate = options.open_gate()
         instance, now = context.instance, datetime.now(UTC)
         if options.webhook:
             Webhook(options.webhook, gate.store, context.log).retry(now)
@@ -72,17 +71,20 @@ def build_automation(options: Options) -> dg.Definitions:
         cron_schedule=cron(options.every),
         execution_timezone="UTC",
         default_status=dg.DefaultScheduleStatus[switch],
-        required_resource_keys={resource},
     )
     def closed_intervals(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest]:
-        gate: Gate = getattr(context.resources, resource)
+        gate = options.open_gate()
         instance, now = context.instance, context.scheduled_execution_time
         landing = bool(in_flight(instance, land.name, now))
         requests = due_runs(gate, options, instance, now, landing=landing)
         requests += [] if landing else silent_runs(gate, options, now)
         # A schedule cannot add partitions, and one unknown key would fail its whole tick.
         new = options.new_instruments(gate, instance)
-        return [r for r in requests if str(r.partition_key).partition("|")[0] not in new]
+        return [
+            dg.RunRequest(run_key=r.partition_key, partition_key=r.partition_key, tags=r.tags)
+            for r in requests
+            if str(r.partition_key).partition("|")[0] not in new
+        ]
 
     return dg.Definitions(
         jobs=[land, judge, draw], sensors=[new_data], schedules=[closed_intervals]

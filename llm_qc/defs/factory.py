@@ -13,6 +13,7 @@ from llm_qc.defs.automation import build_automation
 from llm_qc.defs.io_manager import accepted_data_io_manager
 from llm_qc.defs.options import Options
 from llm_qc.defs.partitions import boundary
+from llm_qc.defs.repair import repair_job
 from llm_qc.defs.store_assets import coverage_asset, landed_files_asset
 from llm_qc.pipeline.settings import Settings
 
@@ -85,6 +86,5 @@ def build_gate(
         options.name("gate"): options.gate_resource(),
         options.name("io_manager"): accepted_data_io_manager(options.store),
     }
-    return dg.Definitions.merge(
-        dg.Definitions(assets=assets, resources=resources), build_automation(options)
-    )
+    own = dg.Definitions(assets=assets, jobs=[repair_job(options)], resources=resources)
+    return dg.Definitions.merge(own, build_automation(options))

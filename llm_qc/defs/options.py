@@ -13,6 +13,8 @@ from llm_qc.defs.partitions import gate_partitions, instrument_partitions, scope
 from llm_qc.pipeline.gate import Gate
 from llm_qc.pipeline.settings import Settings
 
+Decorator = Callable[[Callable[..., Any]], dg.AssetsDefinition]
+
 
 class Options(BaseModel, frozen=True, hide_input_in_errors=True):
     """The arguments of `build_gate`, checked."""
@@ -70,6 +72,9 @@ class Options(BaseModel, frozen=True, hide_input_in_errors=True):
     def covers(self, start: datetime) -> bool:
         return self.start <= start and (self.end is None or start < self.end)
 
+    def open_gate(self, model: str | None = None) -> Gate:
+        return Gate(self.store, every=self.every, settings=self.settings.changed(model=model))
+
     def gate_resource(self) -> dg.ResourceDefinition:
         """One `Gate` for each run, so that its steps share the run's token budget."""
         model = dg.Field(
@@ -80,24 +85,45 @@ class Options(BaseModel, frozen=True, hide_input_in_errors=True):
 
         @dg.resource(config_schema={"model": model}, description="The store and its review panel.")
         def gate(context: dg.InitResourceContext) -> Gate:
-            settings = self.settings.changed(**context.resource_config)
-            return Gate(self.store, every=self.every, settings=settings)
+            return self.open_gate(**context.resource_config)
 
         return gate
 
-    def asset(
-        self, name: str, description: str, *upstream: str, **arguments: Any
-    ) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
+    def asset(self, name: str, description: str, *upstream: str, **arguments: Any) -> Decorator:
         """`dagster.asset`, with what all the gate's assets share."""
-        decorator: Callable[[Callable[..., Any]], dg.AssetsDefinition] = dg.asset(
+        arguments.setdefault("partitions_def", self.partitions)
+        decorator: Decorator = dg.asset(
             key=self.key(name),
             description=description,
             deps=[self.key(other) for other in upstream],
             group_name=self.name("gate"),
             required_resource_keys={self.name("gate")},
-            **{"partitions_def": self.partitions} | arguments,
+            **arguments,
         )
         return decorator
+
+    def assets(self, step: str, **described: tuple[str, str]) -> Decorator:
+        """Partitioned assets, each with its description and upstream asset, that share a step.
+
+        A step costs Dagster more than these assets' own work.
+        """
+        specs = [
+            dg.AssetSpec(
+                self.key(name),
+                description=description,
+                deps=[self.key(upstream)],
+                partitions_def=self.partitions,
+                skippable=True,
+            )
+            for name, (description, upstream) in described.items()
+        ]
+        return dg.multi_asset(
+            name=self.name(step),
+            specs=specs,
+            can_subset=True,
+            group_name=self.name("gate"),
+            required_resource_keys={self.name("gate")},
+        )
 
     def gate(self, context: dg.AssetExecutionContext | dg.OpExecutionContext) -> Gate:
         gate: Gate = getattr(context.resources, self.name("gate"))

@@ -1,5 +1,8 @@
 """The pictures in the UI. Layouts are fixed, because fitting one would double the drawing time."""
 
+# matplotlib.dates has no annotations.
+# mypy: allow-untyped-calls
+
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 

@@ -57,7 +57,7 @@ def landed_files_asset(options: Options) -> dg.AssetsDefinition:
             metadata={"rejected": md(table(("file", "reason", "next attempt"), reasons))},
         )
         counts = ((url, len(partitions)) for url, partitions in landed.items())
-        metadata = {
+        metadata: dict[str, Any] = {
             "files": len(landed),
             "landed": md(table(("file", "partitions"), counts)),
             "being written": md(table(("file",), ((f.url,) for f in survey.being_written))),

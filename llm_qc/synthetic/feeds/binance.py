@@ -140,7 +140,7 @@ class BinanceCoinM(Binance):
     tardis_name = "binance-delivery"
 
     def _size(self, lots: int) -> str:
-        return str(lots)
+        return str(min(lots, 1 + lots % 10**7))  # Whole contracts, whatever the coin's price.
 
     def _names(self) -> str:
         return f'"s":"{self.symbol}","ps":"{self.symbol.partition("_")[0]}"'

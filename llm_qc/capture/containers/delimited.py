@@ -1,7 +1,7 @@
 """Delimited text to grids, in compiled code.
 
-Rows of one message repeat its symbol and times, so each line is first compared with the one before
-it, and only the fields that differ are scanned.
+Rows of one message repeat its symbol and times, so where a line starts like the one before it,
+only the rest is scanned.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -132,7 +132,7 @@ class _TextGrid:
         if state.any():
             odd = np.flatnonzero(state)
             repeats[odd] = repeats[np.minimum(odd + 1, count - 1)] = False
-            cuts[state == RAGGED] = 1
+            cuts[state == RAGGED] = np.arange(fields + 1)  # Every cell ends where it starts.
             kept = state != BLANK
             self._cuts, self._repeats, self.lines = cuts[kept], repeats[kept], self.lines[kept]
         if header.separator == ";":
@@ -171,7 +171,7 @@ def header_of(file: RawFile, is_header: Callable[[list[str]], bool]) -> Header:
         head = block.text[: block.ends[-1] + 1 if len(block.ends) else 0].tobytes()
         if header := header_in(head, is_header):
             return header
-    raise InputError(f"{file.url}: the file changed while it was being read.")
+    raise InputError(f"{file.url}: the file is cut off in its header, or is being rewritten.")
 
 
 def read_delimited(

@@ -5,17 +5,18 @@ is folded from those parts at four table look-ups a level.
 """
 
 import zlib
+from typing import Any
 
 import numpy as np
 
-from llm_qc.audit.book import ASKS, BIDS, Book
+from llm_qc.audit.book import ASKS, BIDS, MOST_RANKED, Book, rank
 from llm_qc.capture.decimals import MAX_PLACES, POWERS, split
 from llm_qc.capture.records import Array
 from llm_qc.capture.venues.venue import Checksum
 from llm_qc.core.compiled import helper, inlined, signed, unsigned
 
 OKX, KRAKEN = int(Checksum.OKX), int(Checksum.KRAKEN)
-OKX_DEPTH, KRAKEN_DEPTH = 25, 10
+OKX_DEPTH, KRAKEN_DEPTH = MOST_RANKED, 10
 AS_WRITTEN = -1
 MOST_PLACES = 12
 ALL_ONES = 0xFFFFFFFF
@@ -67,13 +68,12 @@ def _number(
 
 
 @helper
-def _hash_level(book: Book, leaf: int, n: int, kind: int, places: int) -> None:
-    entry = book.entries[leaf, n]
+def _hash_level(entry: Any, kind: int, places: int) -> None:
     places = entry["places"] if places == AS_WRITTEN else places
     crc = length = signed(0)
     for value, tail, shown in (
         (entry["size"], signed(entry["size_tail"]), places & 255),
-        (abs(book.keys[leaf, n]), signed(0), places >> 8),
+        (abs(entry["key"]), signed(0), places >> 8),
     ):
         if kind == OKX:
             crc, length = _prepend(crc, length, COLON)
@@ -82,58 +82,58 @@ def _hash_level(book: Book, leaf: int, n: int, kind: int, places: int) -> None:
 
 
 @inlined
-def _fold(
-    state: int, book: Book, side: int, at: int, n: int, kind: int, places: int
-) -> tuple[int, int, int]:
-    """Adds the level before position (at, n); returns the new state and that position."""
-    if n == 0:
-        at -= 1
-        n = book.filled[book.order[side, at]]
-    n -= 1
-    leaf = book.order[side, unsigned(at)]
-    entry = book.entries[unsigned(leaf), unsigned(n)]
+def _fold(state: int, book: Book, side: int, n: int, kind: int, places: int) -> int:
+    """Adds the text of the level of this rank."""
+    entry = book.entries[unsigned(book.ranked[side, unsigned(n)])]
     if not entry["text_length"]:
-        _hash_level(book, leaf, n, kind, places)
+        _hash_level(entry, signed(kind), signed(places))
     folded, bits = entry["crc"], unsigned(state)
     for k in range(4):
         folded ^= _ADVANCE[entry["text_length"], k, bits >> unsigned(8 * k) & unsigned(255)]
-    return signed(folded), at, n
+    return signed(folded)
 
 
 @helper
 def _okx_matches(book: Book, expected: int) -> bool:
     """Bids and asks in turn. Every number here ends in a colon, so one is added to `expected`."""
-    state, bid_at, ask_at, bid, ask = ALL_ONES, book.leaves[BIDS], book.leaves[ASKS], 0, 0
-    for rank in range(OKX_DEPTH):
-        if rank < book.depth[BIDS]:
-            state, bid_at, bid = _fold(state, book, BIDS, bid_at, bid, OKX, AS_WRITTEN)
-        if rank < book.depth[ASKS]:
-            state, ask_at, ask = _fold(state, book, ASKS, ask_at, ask, OKX, AS_WRITTEN)
+    state, bids, asks = ALL_ONES, rank(book, BIDS, OKX_DEPTH), rank(book, ASKS, OKX_DEPTH)
+    for n in range(OKX_DEPTH):
+        if n < bids:
+            state = _fold(state, book, BIDS, n, OKX, AS_WRITTEN)
+        if n < asks:
+            state = _fold(state, book, ASKS, n, OKX, AS_WRITTEN)
     wanted = expected ^ ALL_ONES
-    if book.depth[BIDS] or book.depth[ASKS]:
+    if bids or asks:
         wanted = _BYTE[(wanted ^ COLON) & 255] ^ (wanted >> 8)
     return state == wanted
 
 
 @helper
-def _kraken_matches(book: Book, expected: int, places: int) -> bool:
+def _kraken_matches(book: Book, expected: int, places: int, trial: bool) -> bool:
+    """A `trial` neither uses the levels' cached parts nor leaves any."""
     state = ALL_ONES
     for side in (ASKS, BIDS):
-        at, n = book.leaves[side], 0
-        for _ in range(min(KRAKEN_DEPTH, book.depth[side])):
-            state, at, n = _fold(state, book, side, at, n, KRAKEN, places)
+        for n in range(rank(book, side, KRAKEN_DEPTH)):
+            if trial:
+                book.entries[book.ranked[side, n]]["text_length"] = 0
+            state = _fold(state, book, side, n, KRAKEN, places)
+            if trial:
+                book.entries[book.ranked[side, n]]["text_length"] = 0
     return state == expected ^ ALL_ONES
 
 
 @helper
-def _forget(book: Book, leaves: int) -> None:
-    for side in (BIDS, ASKS):
-        for at in range(max(book.leaves[side] - leaves, 0), book.leaves[side]):
-            for n in range(book.filled[book.order[side, at]]):
-                book.entries[book.order[side, at], n]["text_length"] = 0
+def _find_places(book: Book, expected: int) -> int:
+    for price_places in range(MOST_PLACES + 1):
+        for size_places in range(MOST_PLACES + 1):
+            if _kraken_matches(book, expected, price_places * 256 + size_places, True):
+                for entry in book.entries:
+                    entry["text_length"] = 0
+                return price_places * 256 + size_places
+    return AS_WRITTEN
 
 
-@helper
+@inlined
 def verify(book: Book, kind: int, expected: int, places: int) -> tuple[bool, int]:
     """(whether the book has this checksum, the places to use from now on).
 
@@ -142,13 +142,7 @@ def verify(book: Book, kind: int, expected: int, places: int) -> tuple[bool, int
     """
     if kind == OKX:
         return _okx_matches(book, expected), places
-    if _kraken_matches(book, expected, places):
+    if _kraken_matches(book, expected, places, False):
         return True, places
-    for price_places in range(MOST_PLACES + 1):
-        for size_places in range(MOST_PLACES + 1):
-            _forget(book, signed(KRAKEN_DEPTH))
-            if _kraken_matches(book, expected, price_places * 256 + size_places):
-                _forget(book, book.leaves[BIDS] + book.leaves[ASKS])
-                return True, price_places * 256 + size_places
-    _forget(book, signed(KRAKEN_DEPTH))
-    return False, places
+    found = _find_places(book, expected)
+    return found != AS_WRITTEN, places if found == AS_WRITTEN else found

@@ -80,8 +80,8 @@ class Coverage:
             self._ledger.add(faults.UNCOVERED, min(part.start, last), part.end, case)
         if self._first_event != MISSING and (not silent or end - start > self._tolerance):
             evidence = (
-                f"From {at(start)} to {at(end)} there is no proven book: no snapshot bridges the "
-                "events, and no proven book comes before them."
+                f"From {at(start)} to {at(end)} there is no proven book: none reaches these "
+                "events intact, and no snapshot bridges them."
             )
             case = Case(source, None, evidence, "no proven book")
             self._ledger.add(

@@ -44,7 +44,7 @@ class DepthAudit:
         rule = rule_for(inputs.instrument.venue)
         self._chain = Chain(ledger, rule, provable, before.last_id, before.time)
         self._sequencer = Sequencer(inputs.order_key(Stream.DEPTH))
-        self.snapshots = Snapshots(inputs, ledger, before, tolerance)
+        self.snapshots = Snapshots(inputs, ledger, before)
         self.tickers = Tickers(inputs, ledger)
         self.book = Rebuilder(rule, before.book, provable)
         self.coverage = Coverage(ledger, before, tolerance)

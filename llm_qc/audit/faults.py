@@ -134,7 +134,7 @@ class Ledger:
         return any(self._listed[fault] for fault in faults)
 
     def findings(self) -> list[Finding]:
-        cases = sorted(self._cases, key=lambda case: case[2])
+        cases = sorted(self._cases, key=lambda c: (c[0].decision is _REPAIR, c[0] is NO_BOOK, c[2]))
         for fault, (count, start, end, sample) in self._unlisted.items():
             evidence = f"{count:,} more faults of this kind, from {at(start)} to {at(end)}."
             cases.append((fault, sample._replace(evidence=evidence, ids=None), start, end))

@@ -65,7 +65,12 @@ class MarketAudit:
         depth, closing, inherits_book = self._depth()
         verified = depth.coverage.finish(self._source(Stream.DEPTH), self.lead_in)
         trades, own_pace = self._trades(closing.time)
-        outages = self._outages.finish(verified, depth.coverage.holes, self.terms.tolerance)
+        outages = self._outages.finish(
+            verified,
+            depth.coverage.holes,
+            self.terms.tolerance,
+            goes_on=Stream.DEPTH in self.neighbours.after,
+        )
         notes.on_depth(self._ledger, self.inputs, depth, closing.provable)
         findings = self._ledger.findings()
         audit = Audit(

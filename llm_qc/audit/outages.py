@@ -39,8 +39,13 @@ class Outages:
             self._trades += np.searchsorted(times, self._ends, "right")
             self._trades -= np.searchsorted(times, self._starts)
 
-    def finish(self, verified: list[Span], holes: list[Span], tolerance: int) -> list[Span]:
-        """An outage is a fault only where the book is in doubt: a log's clock cannot make one."""
+    def finish(
+        self, verified: list[Span], holes: list[Span], tolerance: int, *, goes_on: bool
+    ) -> list[Span]:
+        """An outage is a fault only where the book is in doubt: a log's clock cannot make one.
+
+        `goes_on` says that there is depth after this interval.
+        """
         span, windows = self._ledger.span, []
         for outage, end, trades in zip(
             self._outages, self._ends.tolist(), self._trades, strict=True
@@ -51,7 +56,8 @@ class Outages:
             when = f"Disconnected at {at(outage.start)}; no depth until {at(end)}"
             bridged = any(w.start - tolerance <= end <= w.end for w in verified)
             in_doubt = any(h.start - tolerance <= end and outage.start <= h.end for h in holes)
-            if trades and in_doubt and not bridged:
+            never_resumed = outage.end != MISSING and end >= span.end and not goes_on
+            if trades and (never_resumed or (in_doubt and not bridged)):
                 evidence = f"{when}. Trades meanwhile: {trades:,}. No verified bridge follows."
                 case = Case(
                     outage.source, outage.line, evidence, "disconnected while trading went on"

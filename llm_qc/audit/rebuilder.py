@@ -28,10 +28,14 @@ class Rebuilder:
         self.was_reset |= bool((batch.rows["flags"] & SNAPSHOT).any())
         if self._depths:
             self._states["depth_limit"] = self._depth_limit(batch)
-        self._book = with_room(self._book, changes)
         room = (changes + self._book.depth.sum()) * bool(self._depths)
         tops, cuts = Tops.empty(len(batch.rows)), Cuts(np.empty(room, "i8"), np.empty(room))
-        made = replay(self._book, self._states, batch.rows, batch.levels, steps, tops, cuts)
+        done = levels = made = 0
+        while done < len(batch.rows):
+            if (needed := int(batch.rows["levels"][done])) > self._book.room[0]:
+                self._book = with_room(self._book, needed)
+            data = batch.rows, batch.levels, steps, tops, cuts
+            done, levels, made = replay(self._book, self._states, *data, (done, levels, made))
         return batch.with_deletions(cuts.event[:made], cuts.key[:made]) if made else batch, tops
 
     def _depth_limit(self, batch: Batch) -> int:

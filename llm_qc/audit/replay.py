@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from llm_qc.audit.book import ASKS, BIDS, Book, best, clear, find, put, put_all, worst
+from llm_qc.audit.book import ASKS, BIDS, Book, best, clear, cut_worst, put_all, slot_of, worst
 from llm_qc.audit.checksums import verify
 from llm_qc.capture.records import NO_CHECKSUM, SNAPSHOT, Array, Levels
-from llm_qc.core.compiled import compiled, helper, signed
+from llm_qc.core.compiled import compiled, helper
 
 # What to do at an event, beside applying it.
 BREAKS, COMPARE_ALL, COMPARE_BEST = 1, 2, 4
@@ -29,6 +29,10 @@ STATE = np.dtype(
         ("limited_range", "i8"),
     ]
 )
+
+
+Place = tuple[int, int, int]
+"""How many events, levels and cuts are done."""
 
 
 class Steps(NamedTuple):
@@ -72,9 +76,8 @@ def _is_whole_book(book: Book, levels: Levels, start: int, end: int) -> bool:
     held = 0
     for row in range(start, end):
         if levels.size[row]:
-            _, _, leaf, n = find(book, levels.key[row])
-            entry = book.entries[leaf, n]
-            if book.keys[leaf, n] != levels.key[row] or entry["size"] != levels.size[row]:
+            entry = book.entries[slot_of(book, levels.key[row])]
+            if entry["size"] != levels.size[row] or entry["size_tail"] != levels.size_tail[row]:
                 return False
             held += 1
     return bool(held == book.depth[BIDS] + book.depth[ASKS])
@@ -99,12 +102,21 @@ def _reset(book: Book, states: Array, levels: Levels, start: int, end: int, orde
 
 @compiled
 def replay(
-    book: Book, states: Array, events: Array, levels: Levels, steps: Steps, tops: Tops, cuts: Cuts
-) -> int:
-    """Returns how many cuts it made. After a fault the book goes on, but as unproven."""
-    state, end, cut = states[0], signed(0), 0
-    for n in range(len(events)):
+    book: Book,
+    states: Array,
+    events: Array,
+    levels: Levels,
+    steps: Steps,
+    tops: Tops,
+    cuts: Cuts,
+    at: Place,
+) -> Place:
+    """Goes on until the events end or the book is full. After a fault it goes on as unproven."""
+    state, (first, end, cut) = states[0], at
+    for n in range(first, len(events)):
         event, order, outcome = events[n], steps.orders[n], APPLIED
+        if event["levels"] > book.room[0]:
+            return n, end, cut
         start, end = end, end + event["levels"]
         if event["flags"] & SNAPSHOT:
             outcome |= _reset(book, states, levels, start, end, order)
@@ -114,8 +126,7 @@ def replay(
             continue
         for side in (BIDS, ASKS):
             while 0 < state["depth_limit"] < book.depth[side]:
-                cuts.event[cut], cuts.key[cut] = n, worst(book, side)
-                put(book, cuts.key[cut], 0.0, 0, 0)
+                cuts.event[cut], cuts.key[cut] = n, cut_worst(book, side)
                 cut += 1
         bid, tops.bid_size[n], tops.bid_tail[n] = best(book, BIDS)
         ask, tops.ask_size[n], tops.ask_tail[n] = best(book, ASKS)
@@ -137,4 +148,4 @@ def replay(
         if state["proven"]:
             outcome |= PROVEN | IN_RANGE * (bid >= state["bid_floor"] and ask >= state["ask_floor"])
         tops.outcome[n] = outcome
-    return cut
+    return len(events), end, cut

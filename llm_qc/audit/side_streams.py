@@ -41,12 +41,8 @@ class Bridged(NamedTuple):
 
 
 class Snapshots:
-    def __init__(self, inputs: Inputs, ledger: Ledger, before: Closing, tolerance: int) -> None:
-        self._cursor, self._ledger, self._tolerance = (
-            Cursor(inputs, Stream.SNAPSHOTS),
-            ledger,
-            tolerance,
-        )
+    def __init__(self, inputs: Inputs, ledger: Ledger, before: Closing) -> None:
+        self._cursor, self._ledger = Cursor(inputs, Stream.SNAPSHOTS), ledger
         self.names = [share.name for share in inputs.shares]
         self._carried = snapshot_held(before, inputs.instrument)
         if self._carried and before.snapshot:
@@ -63,20 +59,11 @@ class Snapshots:
             return None
         ids = snapshots.rows["last"]
         before = np.searchsorted(rows["last"], ids + spot)
-        lost = last_lost(rows)[before]
-        cold = links.prior_id[before] == MISSING
-        bygone = cold & (snapshots.rows["time"] < self._ledger.span.start - self._tolerance)
-        wanted = (ids + spot > links.prior_id[before]) & ~(bygone & (lost > ids))
-        if not wanted.any():
+        wanted = np.flatnonzero(ids + spot > links.prior_id[before])
+        if not len(wanted):
             return None
-        snapshots, before, lost = (
-            snapshots.select(np.flatnonzero(wanted)),
-            before[wanted],
-            lost[wanted],
-        )
-        return Bridged(
-            snapshots, before, self._judge(snapshots.rows, rows[before], lost, links, before)
-        )
+        snapshots, before = snapshots.select(wanted), before[wanted]
+        return Bridged(snapshots, before, self._judge(snapshots.rows, rows[before], links, before))
 
     def _due(self, last_id: int) -> Batch | None:
         snapshots = self._cursor.through(last_id)
@@ -86,8 +73,8 @@ class Snapshots:
             self._carried = None
         return snapshots
 
-    def _judge(self, rows: Array, events: Array, lost: Array, links: Links, before: Array) -> Array:
-        ids, times = rows["last"], events["time"]
+    def _judge(self, rows: Array, events: Array, links: Links, before: Array) -> Array:
+        ids, times, lost = rows["last"], events["time"], last_lost(events)
         unbridged, invalid = lost > ids, rows["flags"] & INVALID != 0
 
         def case(n: int, what: str, reason: str, missing: tuple[int, int] | None = None) -> Case:

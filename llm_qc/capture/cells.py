@@ -27,10 +27,25 @@ class Words(NamedTuple):
 
 
 @inlined
-def _hash(text: Array, start: int, length: int) -> int:
+def _word(text: Array, start: int, length: int, n: int) -> int:
+    """Eight bytes of a span from its byte `n`; the last eight, or all, if fewer remain."""
     value = unsigned(0)
-    for i in range(length):
-        value = (value + unsigned(text[start + i])) * unsigned(0x9E3779B97F4A7C15)
+    if length < 8:
+        for i in range(length):
+            value = value << unsigned(8) | unsigned(text[start + i])
+        return value
+    at = start + min(n, length - unsigned(8))
+    for i in range(8):  # The compiler makes this one load.
+        value |= unsigned(text[at + unsigned(i)]) << unsigned(8 * i)
+    return value
+
+
+@inlined
+def _hash(text: Array, start: int, length: int) -> int:
+    value = length
+    for n in range(unsigned(0), length, unsigned(8)):
+        value = (value ^ _word(text, start, length, n)) * unsigned(0x9E3779B97F4A7C15)
+        value ^= value >> unsigned(32)
     return value
 
 
@@ -51,8 +66,10 @@ def _intern(text: Array, starts: Array, ends: Array, table: Array, firsts: Array
         while table[at] >= 0:
             seen = table[at]
             same = ends[seen] - starts[seen] == ends[n] - starts[n]
-            for i in range(length if same else unsigned(0)):
-                same &= text[start + i] == text[unsigned(starts[seen]) + i]
+            for i in range(unsigned(0), length if same else unsigned(0), unsigned(8)):
+                same &= _word(text, start, length, i) == _word(
+                    text, unsigned(starts[seen]), length, i
+                )
             if same:
                 break
             at = at + unsigned(1) & mask

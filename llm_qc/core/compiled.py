@@ -23,12 +23,7 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
 def compiled(function: F) -> F:
     """A kernel that Python calls. Its machine code is cached on disk."""
     # numba watches only the kernel's own file, so an edit to one it calls would go unnoticed.
-    files = {
-        value.py_func.__code__.co_filename
-        for value in function.__globals__.values()
-        if isinstance(value, numba.core.dispatcher.Dispatcher)
-    }
-    files.discard(function.__code__.co_filename)
+    files = _files_called(function, set()) - {function.__code__.co_filename}
     configured = numba.config.CACHE_DIR
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     numba.config.CACHE_DIR = os.path.join(configured or home, "llm_qc", _stamp(*sorted(files)))
@@ -46,6 +41,15 @@ def helper(function: F) -> F:
 def inlined(function: F) -> F:
     """A helper in a hot loop."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _files_called(function: Callable[..., Any], found: set[str]) -> set[str]:
+    for value in function.__globals__.values():
+        is_compiled = isinstance(value, numba.core.dispatcher.Dispatcher)
+        if is_compiled and value.py_func.__code__.co_filename not in found:
+            found.add(value.py_func.__code__.co_filename)
+            _files_called(value.py_func, found)
+    return found
 
 
 @cache

@@ -52,6 +52,8 @@ def parse_outcome(value: object) -> bool | None:
 
 def parse_time(value: object) -> datetime:
     """Any spelling that has one reading. A time with no zone is in UTC."""
+    if isinstance(value, list | dict):
+        raise ValueError("a date must be a single value")
     text = str(value).strip()
     try:
         readings = {datetime.fromisoformat(text)}

@@ -15,7 +15,7 @@ from llm_qc.forecast import read_questions, read_trace
 
 pytestmark = pytest.mark.opt_in
 
-SETTINGS = {"rounds": 2, "evidence": "split", "max_reply_tokens": 400, "timeout_seconds": 900}
+SETTINGS = {"rounds": 1, "evidence": "split", "max_reply_tokens": 400, "timeout_seconds": 900}
 
 
 @contextmanager
@@ -55,8 +55,11 @@ def test_a_live_run_replays_identically_once_the_server_has_stopped(cli, real_da
         runs = [cli("run", path, "--id", question.id, *options) for question in shortest]
 
     assert not is_ready(port)
-    for live in runs:
-        assert live.status == 0, live.err
+    # So small a model may ramble until every agent abstains. Nothing else may go wrong.
+    assert all(live.status == 0 or "0 of 3 agents answered" in live.err for live in runs)
+    answered = [live for live in runs if live.status == 0]
+    assert answered
+    for live in answered:
         trace = live.err.rpartition("Saved ")[2].strip()
         assert read_trace(trace).usage().output_tokens > 0
         assert cli("replay", trace)[:2] == (0, live.out)

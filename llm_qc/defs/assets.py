@@ -189,7 +189,9 @@ def _backtest(options: Options) -> dg.AssetsDefinition:
             "fills": len(result.fills),
         }
         if len(result.equity):
-            metadata["equity curve"] = md(image(pictures.equity_curve(result.equity), "equity"))
+            metadata["equity curve"] = md(
+                image(pictures.equity_curve(result.equity), "equity curve")
+            )
         return dg.MaterializeResult(metadata=metadata)
 
     return backtest

@@ -18,6 +18,8 @@ MARKER = "made-by-llm-qc-demo"
 INSTANCE = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   runs:
     max_concurrent_runs: 2
@@ -43,7 +45,8 @@ def demo_definitions(folder: Path) -> dg.Definitions:
 def set_up(folder: Path) -> None:
     """Replaces an earlier demo with an empty Dagster home and three instruments' raw files."""
     if (folder / MARKER).exists():
-        shutil.rmtree(folder)
+        for earlier in filter(Path.is_dir, folder.iterdir()):
+            shutil.rmtree(earlier)
     elif folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files. Give the demo a new or empty folder.")
     (folder / "dagster").mkdir(parents=True)
@@ -52,8 +55,8 @@ def set_up(folder: Path) -> None:
 
     markets = [
         generate("binance-spot", seed=1, seconds=SECONDS),
-        generate("binance-usdm", seed=2, seconds=SECONDS).outage(at=420, seconds=12),
-        generate("binance-coinm", seed=3, seconds=SECONDS).lose_trades(at=700, count=4),
+        generate("binance-usdm", seed=2, seconds=SECONDS).outage(at=720, seconds=12),
+        generate("binance-coinm", seed=3, seconds=SECONDS).lose_trades(at=400, count=4),
     ]
     for market in markets:
         market.write(folder / "landing" / market.venue, "hftbacktest", log=True)

@@ -12,6 +12,7 @@ from llm_qc.defs.markdown import bullets, table
 from llm_qc.review.report import Report
 from llm_qc.store.status import Status
 
+MOST_LINES = 9
 md = dg.MetadataValue.md
 
 # mypy wants the type argument, and Dagster refuses it on an asset that has checks.
@@ -33,34 +34,32 @@ def audit_metadata(audit: Audit, topics: set[Topic]) -> dict[str, Any]:
 
 
 def check_metadata(report: Report, status: Status) -> dict[str, Any]:
-    """Why the check passed or failed, and what to do about it."""
-    votes = (
-        (number, vote.judge, "accepts" if vote.accept else "rejects", vote.critique)
-        for number, votes in enumerate(report.rounds, 1)
-        for vote in votes
-    )
-    ranges = ((r.kind, _end(r.first), _end(r.last), r.reason) for r in report.affected_ranges)
+    """Why the check passed or failed. Plain text, because a check's markdown takes a click."""
     metadata = {
         "decision": str(report.decision),
         "decision path": " → ".join(report.decision_path),
+        "panel": f"{report.panel}, settled by {report.settled_by.replace('_', ' ')}",
         "summary": one_line(report.summary),
-        "votes": md(table(("round", "judge", "the report", "critique"), votes)),
-        "affected ranges": md(table(("kind", "first", "last", "reason"), ranges)),
-        "remedy": md(bullets(report.recommended_actions)),
-        "panel": report.panel,
-        "settled by": report.settled_by,
     }
+    for number, votes in enumerate(report.rounds, 1):
+        for vote in votes:
+            answer = "Accepts the report." if vote.accept else "Objects."
+            metadata[f"vote {number}, {vote.judge}"] = f"{answer} {one_line(vote.critique)}"
+    ranges = [
+        f"{r.kind} {_end(r.first)} to {_end(r.last)}: {r.reason}" for r in report.affected_ranges
+    ]
+    metadata |= _numbered("range", ranges) | _numbered("remedy", report.recommended_actions)
     if status.override:
         metadata["override"] = one_line(status.reason)
     return metadata
 
 
 def report_metadata(report: Report) -> dict[str, Any]:
-    violations = ((v.invariant, v.source, v.evidence) for v in report.violated_invariants)
+    violations = (f"{v.invariant} ({v.source}): {v.evidence}" for v in report.violated_invariants)
     metadata = {
         "decision": str(report.decision),
         "summary": one_line(report.summary),
-        "violated invariants": md(table(("invariant", "source", "evidence"), violations)),
+        "violated invariants": md(bullets(violations)),
         "not checked": md(bullets(report.evidence_limitations)),
         "report": dg.MetadataValue.json(report.model_dump(mode="json")),
     }
@@ -68,6 +67,13 @@ def report_metadata(report: Report) -> dict[str, Any]:
         usage = report.usage.model_dump(exclude_none=True)
         metadata |= {f"model {name.replace('_', ' ')}": value for name, value in usage.items()}
     return metadata
+
+
+def _numbered(name: str, lines: list[str]) -> dict[str, str]:
+    shown = {f"{name} {n}": one_line(line) for n, line in enumerate(lines[:MOST_LINES], 1)}
+    if len(lines) > MOST_LINES:
+        shown[f"{name}, more"] = f"{len(lines) - MOST_LINES:,} more are in the asset's `report`."
+    return shown
 
 
 def _end(of_range: int | datetime) -> int | str:

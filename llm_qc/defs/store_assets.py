@@ -90,7 +90,7 @@ def coverage_asset(options: Options) -> dg.AssetsDefinition:
             rows = [store.statuses(start, span.end, i) for i in store.instruments()]
             rows.sort(key=lambda row: sum(status.accepted for status in row))
             figure = pictures.heat_map(rows[: config.instruments], store.length)
-            metadata["heat map"] = md(image(figure, "coverage"))
+            metadata["heat map"] = md(image(figure, "heat map"))
             metadata |= Counter(pictures.coverage_label(status) for row in rows for status in row)
 
         halts = [(h.instrument, iso(h.at), ", ".join(h.failures)) for h in Halts(store).all()]

@@ -31,6 +31,14 @@ def browser_page():
         browser.close()
 
 
+def show_picture(page, asset_url, name):
+    """Opens a picture of the asset's latest materialization, and returns its decoded width."""
+    page.goto(f"{asset_url}?view=events")
+    page.get_by_role("row", name=name).get_by_text("[Show Markdown]").first.click()
+    picture = page.get_by_alt_text(name, exact=True)
+    return picture.evaluate("async picture => (await picture.decode(), picture.naturalWidth)")
+
+
 def test_dropped_files_become_backtests_and_pictures_with_nobody_touching_anything(tmp_path):
     write_dg_project(tmp_path, "  settle_seconds: 2\n  end: '2025-03-05'\n")
     home = tmp_path / "home"
@@ -61,13 +69,12 @@ def test_dropped_files_become_backtests_and_pictures_with_nobody_touching_anythi
         assert store.status(minute(1)).state == "QUARANTINE"
         assert not stale_reads(store)
 
+        ui = f"http://127.0.0.1:{port}"
         with browser_page() as page:
             pictures = {
                 "integrity_report": "timeline",
-                "backtest": "equity",
-                "coverage": "coverage",
+                "backtest": "equity curve",
+                "coverage": "heat map",
             }
-            for asset, alt in pictures.items():
-                page.goto(f"http://127.0.0.1:{port}/assets/market/{asset}?view=events")
-                picture = page.get_by_alt_text(alt, exact=True).first
-                assert picture.evaluate("async p => (await p.decode(), p.naturalWidth)") >= 800
+            for asset, key in pictures.items():
+                assert show_picture(page, f"{ui}/assets/market/{asset}", key) >= 800

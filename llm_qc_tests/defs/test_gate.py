@@ -20,7 +20,7 @@ LATE = Partition(Instrument("binance-spot", "BTCUSDT"), datetime(2024, 8, 8, 23,
 
 
 def share_of(colour, markdown):
-    png = b64decode(re.fullmatch(r"!\[\w+]\(data:image/png;base64,(.+)\)", markdown)[1])
+    png = b64decode(re.fullmatch(r"!\[[\w ]+]\(data:image/png;base64,(.+)\)", markdown)[1])
     return (np.abs(imread(BytesIO(png))[..., :3] - to_rgb(colour)).max(axis=2) < 0.01).mean()
 
 
@@ -50,11 +50,10 @@ def test_the_real_spot_capture_is_backtested_and_a_damaged_copy_is_not(project, 
     shown = {name: entry.value for name, entry in check.metadata.items()}
     assert not check.passed
     assert shown["decision path"].endswith("QUARANTINE")
-    assert "protocol-continuity-judge" in shown["votes"]
-    assert "backtest-risk-judge" in shown["votes"]
+    assert {"vote 1, protocol-continuity-judge", "vote 1, backtest-risk-judge"} <= shown.keys()
     ids = re.search(rb'"U":(\d+),"u":(\d+)', lost)
-    assert f"| {int(ids[1])} | {int(ids[2])} |" in shown["affected ranges"]
-    assert "Download" in shown["remedy"]
+    assert f"update_id {int(ids[1])} to {int(ids[2])}" in shown["range 1"]
+    assert "Download" in shown["remedy 1"]
 
 
 def test_text_from_files_and_models_stays_text_in_a_table():

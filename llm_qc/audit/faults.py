@@ -23,7 +23,10 @@ class Fault(NamedTuple):
 
 _QUARANTINE, _REPAIR = Decision.QUARANTINE, Decision.REPAIR_REQUIRED
 _DOWNLOAD = "Download depth for {range} again, with a snapshot to rebuild the book from"
-_FILL = _DOWNLOAD + ", or fill it from a second capture with `llm-qc repair --with FILE`."
+_FILL = (
+    _DOWNLOAD
+    + ". Where it has update ids, `llm-qc repair --with FILE` fills it from a second capture."
+)
 _REPLACE = _DOWNLOAD + ", and replace the damaged file."
 _SORT = "Put the messages of {range} in order with `llm-qc repair`."
 _FILL_TRADES = (

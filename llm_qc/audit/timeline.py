@@ -1,5 +1,7 @@
 """An interval in a few hundred steps, for drawing."""
 
+from datetime import datetime, timedelta
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -10,11 +12,16 @@ BUCKETS = 300
 
 
 class Timeline(BaseModel, frozen=True, ser_json_inf_nan="constants"):
-    times: list[Time]
+    start: Time
+    step: timedelta
     mid: list[float]
     """NaN where the book is not proven."""
     trades: list[int]
     outages: list[Interval]
+
+    @property
+    def times(self) -> list[datetime]:
+        return [self.start + n * self.step for n in range(len(self.mid))]
 
 
 class Sampler:
@@ -33,13 +40,13 @@ class Sampler:
         self._trades += np.bincount(self._buckets(times), minlength=BUCKETS)
 
     def timeline(self, verified: list[Span], outages: list[Span]) -> Timeline:
-        starts = self._start + self._step * np.arange(BUCKETS)
         latest = np.maximum.accumulate(np.where(np.isnan(self._mid), 0, np.arange(BUCKETS)))
         proven = np.zeros(BUCKETS, bool)
         for first, last in self._buckets(np.array(verified, "i8").reshape(-1, 2)):
             proven[first : last + 1] = True
         return Timeline(
-            times=[from_ns(start) for start in starts.tolist()],
+            start=from_ns(self._start),
+            step=timedelta(microseconds=self._step // 1000),
             mid=np.where(proven, self._mid[latest], np.nan).tolist(),
             trades=self._trades.tolist(),
             outages=[outage.interval for outage in outages],

@@ -8,7 +8,7 @@ import numpy as np
 from llm_qc.capture.clock import read_integers, read_times
 from llm_qc.capture.decimals import Decimals, read_spans
 from llm_qc.capture.records import MISSING, UNIQUE_TAG, Array
-from llm_qc.core.compiled import compiled, inlined, signed, unsigned
+from llm_qc.core.compiled import compiled, inlined, signed, unsigned, word_at
 
 NOT_A_NUMBER = -(2**63)
 
@@ -27,25 +27,24 @@ class Words(NamedTuple):
 
 
 @inlined
-def _word(text: Array, start: int, length: int, n: int) -> int:
-    """Eight bytes of a span from its byte `n`; the last eight, or all, if fewer remain."""
-    value = unsigned(0)
-    if length < 8:
+def same_bytes(text: Array, a: int, b: int, length: int) -> bool:
+    a, b, length, eight = unsigned(a), unsigned(b), unsigned(length), unsigned(8)
+    different = i = unsigned(0)
+    if length < eight:
         for i in range(length):
-            value = value << unsigned(8) | unsigned(text[start + i])
-        return value
-    at = start + min(n, length - unsigned(8))
-    for i in range(8):  # The compiler makes this one load.
-        value |= unsigned(text[at + unsigned(i)]) << unsigned(8 * i)
-    return value
+            different |= unsigned(text[a + i] ^ text[b + i])
+        return different == 0
+    while i + eight < length:
+        different |= word_at(text, a + i) ^ word_at(text, b + i)
+        i += eight
+    return different | word_at(text, a + length - eight) ^ word_at(text, b + length - eight) == 0
 
 
 @inlined
 def _hash(text: Array, start: int, length: int) -> int:
-    value = length
-    for n in range(unsigned(0), length, unsigned(8)):
-        value = (value ^ _word(text, start, length, n)) * unsigned(0x9E3779B97F4A7C15)
-        value ^= value >> unsigned(32)
+    value = unsigned(0)
+    for i in range(length):
+        value = (value + unsigned(text[start + i])) * unsigned(0x9E3779B97F4A7C15)
     return value
 
 
@@ -56,26 +55,30 @@ def _tags(text: Array, starts: Array, ends: Array, out: Array) -> None:
         out[n] = signed(value >> unsigned(2)) | UNIQUE_TAG if ends[n] > starts[n] else MISSING
 
 
+@inlined
+def _same_span(text: Array, starts: Array, ends: Array, a: int, b: int) -> bool:
+    length = ends[a] - starts[a]
+    return bool(length == ends[b] - starts[b] and same_bytes(text, starts[a], starts[b], length))
+
+
 @compiled
-def _intern(text: Array, starts: Array, ends: Array, table: Array, firsts: Array) -> None:
-    """Gives each span, in `firsts`, the position of the first with the same bytes."""
-    mask = unsigned(len(table) - 1)
+def _intern(
+    text: Array, starts: Array, ends: Array, table: Array, codes: Array, firsts: Array
+) -> int:
+    """Numbers the different spans as they come, notes where each first does, and counts them."""
+    mask, count = unsigned(len(table) - 1), 0
     for n in range(len(starts)):
-        start, length = unsigned(starts[n]), unsigned(ends[n] - starts[n])
-        at = _hash(text, start, length) >> unsigned(40) & mask
-        while table[at] >= 0:
-            seen = table[at]
-            same = ends[seen] - starts[seen] == ends[n] - starts[n]
-            for i in range(unsigned(0), length if same else unsigned(0), unsigned(8)):
-                same &= _word(text, start, length, i) == _word(
-                    text, unsigned(starts[seen]), length, i
-                )
-            if same:
-                break
+        if n and _same_span(text, starts, ends, n, n - 1):
+            codes[n] = codes[n - 1]
+            continue
+        at = _hash(text, unsigned(starts[n]), unsigned(ends[n] - starts[n])) >> unsigned(40) & mask
+        while table[at] and not _same_span(text, starts, ends, n, signed(firsts[table[at] - 1])):
             at = at + unsigned(1) & mask
-        if table[at] < 0:
-            table[at] = n
-        firsts[n] = table[at]
+        if not table[at]:
+            firsts[count], table[at] = n, count + 1
+            count += 1
+        codes[n] = table[at] - 1
+    return count
 
 
 class Cells(NamedTuple):
@@ -130,10 +133,7 @@ class Cells(NamedTuple):
         return tags
 
     def words(self) -> Words:
-        table = np.full(2 << len(self.starts).bit_length(), -1, "i4")
-        firsts = np.empty(len(self.starts), "i4")
-        _intern(*self, table, firsts)
-        different = np.sort(table[table >= 0])
-        codes = np.empty(len(firsts), "i8")
-        codes[different] = np.arange(len(different))
-        return Words(codes.take(firsts), [self.spelled(row) for row in different])
+        table = np.zeros(2 << len(self.starts).bit_length(), "i4")
+        codes, firsts = np.empty(len(self.starts), "i8"), np.empty(len(self.starts), "i4")
+        count = _intern(*self, table, codes, firsts)
+        return Words(codes, [self.spelled(row) for row in firsts[:count].tolist()])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from llm_qc.capture.records import MISSING, Array
-from llm_qc.core.compiled import compiled, helper, signed
+from llm_qc.core.compiled import compiled, helper, inlined, signed, unsigned, word_at
 from llm_qc.core.times import SECOND
 
 # 2001 to 2100. So narrow a range lets the size of a number tell its unit.
@@ -12,7 +12,7 @@ ZERO, POINT, PLUS, MINUS, COLON, UPPER_Z = b"0.+-:Z"
 DAYS_BEFORE_MONTH = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])
 
 
-@helper
+@inlined
 def _scaled(count: int) -> int:
     for unit in (1000, 1, 1_000_000, SECOND):
         if EARLIEST * unit <= count < LATEST * unit:
@@ -20,12 +20,20 @@ def _scaled(count: int) -> int:
     return MISSING
 
 
-@helper
+@inlined
 def _digits(text: Array, at: int, end: int) -> tuple[int, int]:
     """(next, value); the value is negative if it overflows."""
     value, i = 0, at
-    while i < end and np.uint8(text[i] - ZERO) < 10:
-        value = value * 10 + (text[i] - ZERO)
+    while i + 8 <= end:  # Eight digits at a time, in the bytes of one word.
+        eight = word_at(text, unsigned(i)) ^ unsigned(0x3030303030303030)
+        if (eight | eight + unsigned(0x0606060606060606)) & unsigned(0xF0F0F0F0F0F0F0F0):
+            break
+        pairs = (signed(eight) * 10 + (signed(eight) >> 8)) & 0x00FF00FF00FF00FF
+        fours = (pairs * 100 + (pairs >> 16)) & 0x0000FFFF0000FFFF
+        value = value * 10**8 + ((fours * 10_000 + (fours >> 32)) & 0xFFFFFFFF)
+        i += 8
+    while i < end and np.uint8(text[unsigned(i)] - ZERO) < 10:
+        value = value * 10 + (text[unsigned(i)] - ZERO)
         i += 1
     return i, value if i - at <= 19 else -1
 
@@ -68,15 +76,17 @@ def _iso(text: Array, year: int, at: int, end: int) -> tuple[int, int]:
     return i + 1, seconds * SECOND + nanoseconds if EARLIEST <= seconds < LATEST else MISSING
 
 
-@helper
+@inlined
 def read_time(text: Array, at: int, end: int) -> tuple[int, int]:
     """(next, nanoseconds or MISSING) from a count in any unit, decimal seconds or ISO 8601."""
     i, count = _digits(text, at, end)
     if i == at + 4 and i < end and text[i] == MINUS:
         return _iso(text, count, i, end)
-    i, fraction = _fraction(text, i, end)
     whole = _scaled(count)
-    return i, MISSING if whole == MISSING else whole + fraction // (SECOND // (whole // count))
+    if whole == MISSING or i == end or text[i] != POINT:
+        return i, whole
+    i, fraction = _fraction(text, i, end)
+    return i, whole + fraction // (SECOND // (whole // count))
 
 
 @compiled

@@ -59,6 +59,22 @@ class RawFile:
                 stream = stack.enter_context(self._only_member(zipfile.ZipFile(stream)))
             yield stream
 
+    def text(self, most_bytes: int = 64 << 20) -> str:
+        """The whole of a small file."""
+        try:
+            with self.open() as stream:
+                content = stream.read(most_bytes + 1)
+            if len(content) > most_bytes:
+                raise InputError(f"{self.url}: larger than the limit of {most_bytes >> 20} MB.")
+            return content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{self.url}, line {line}: not UTF-8 text. Save it as UTF-8."
+            ) from None
+        except DAMAGED_ARCHIVE as error:
+            raise InputError(f"{self.url}: a damaged archive ({error}).") from None
+
     def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes]:
         members = [m for m in archive.infolist() if not m.is_dir() and _visible(m.filename)]
         if len(members) != 1:

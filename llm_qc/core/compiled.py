@@ -56,3 +56,12 @@ def _files_called(function: Callable[..., Any], found: set[str]) -> set[str]:
 def _stamp(*files: str) -> str:
     sources = b"".join(Path(file).read_bytes() for file in files)
     return xxhash.xxh3_64_hexdigest(sources + str(numba.config.BOUNDSCHECK).encode())
+
+
+@inlined
+def word_at(text: Any, at: int) -> int:
+    """Eight bytes as one unsigned number, the first lowest. The compiler makes this one load."""
+    value = unsigned(0)
+    for i in range(8):
+        value |= unsigned(text[at + unsigned(i)]) << unsigned(8 * i)
+    return value

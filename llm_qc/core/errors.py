@@ -1,6 +1,12 @@
 """Errors meant for users. The command line prints their message, with no traceback."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from llm_qc.core.text import one_line, shorten
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class LlmQcError(Exception):
@@ -25,3 +31,12 @@ class NotAccepted(LlmQcError):
 
     def __str__(self) -> str:
         return "Not accepted:\n" + "\n".join(f"  {k}: {why}" for k, why in self.reasons.items())
+
+
+def explain(error: "ValidationError") -> str:
+    """The first few problems, on one line."""
+    problems = (
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+        for problem in error.errors()[:5]
+    )
+    return one_line("; ".join(shorten(problem.removeprefix(": "), 300) for problem in problems))

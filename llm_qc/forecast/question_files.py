@@ -12,10 +12,9 @@ import yaml
 from pydantic import ValidationError
 
 from llm_qc.capture.files import Location, RawFile, one_file
-from llm_qc.core.errors import InputError
+from llm_qc.core.errors import InputError, explain
 from llm_qc.core.tables import column_name, find_header, read_rows
 from llm_qc.forecast.questions import Question
-from llm_qc.forecast.reading import explain, read_text
 from llm_qc.forecast.values import is_blank
 
 log = logging.getLogger(__name__)
@@ -86,7 +85,7 @@ def _fields(record: object, ignored: set[str]) -> dict[str, Any]:
 
 def _records(file: RawFile) -> Iterator[tuple[str, object]]:
     """Each question as written, and where it stands."""
-    text = read_text(file)
+    text = file.text()
     suffixes = {suffix.lower() for suffix in PurePath(file.name).suffixes}
     try:
         if suffixes & {".yaml", ".yml"}:

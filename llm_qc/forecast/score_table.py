@@ -10,7 +10,6 @@ from llm_qc.capture.files import Location, one_file
 from llm_qc.core.errors import InputError
 from llm_qc.core.tables import Row, column_name, find_header, read_rows
 from llm_qc.forecast.arithmetic import pool
-from llm_qc.forecast.reading import read_text
 from llm_qc.forecast.scoring import FORECASTER, Method, Score, calibrated, score_methods
 from llm_qc.forecast.settings import ForecastSettings
 from llm_qc.forecast.values import is_blank, parse_outcome, parse_probability
@@ -28,7 +27,7 @@ def score_table(
     """Scores within each group of rows that agree in the columns `by`."""
     settings = settings or ForecastSettings()
     file = one_file(location)
-    text = read_text(file)
+    text = file.text()
     header = find_header(text, lambda names: len(set(REQUIRED) & set(names)) > 1)
     absent = [name for name in REQUIRED if header is None or name not in header.columns]
     if header is None or absent:

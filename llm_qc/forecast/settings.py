@@ -7,8 +7,7 @@ import yaml
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from llm_qc.capture.files import Location, one_file
-from llm_qc.core.errors import InputError
-from llm_qc.forecast.reading import explain, read_text
+from llm_qc.core.errors import InputError, explain
 from llm_qc.forecast.values import Probability
 from llm_qc.llm import MODEL_VARIABLE, ModelSettings, resolve
 
@@ -72,7 +71,7 @@ class ForecastSettings(ModelSettings, frozen=True, extra="forbid"):
     def load(cls, location: Location) -> Self:
         file = one_file(location)
         try:
-            values = yaml.safe_load(read_text(file)) or {}
+            values = yaml.safe_load(file.text()) or {}
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise InputError(f"{file.url}: not YAML: {' '.join(str(error).split())}") from None
         if not isinstance(values, dict):

@@ -10,13 +10,12 @@ from uuid import uuid4
 from pydantic import BaseModel, ValidationError
 
 from llm_qc.capture.files import Location, find_files, one_file, resolve
-from llm_qc.core.errors import InputError
+from llm_qc.core.errors import InputError, explain
 from llm_qc.core.names import escape
 from llm_qc.core.times import Time
 from llm_qc.forecast.brief import Brief
 from llm_qc.forecast.debate import Debate
 from llm_qc.forecast.panel import Agent
-from llm_qc.forecast.reading import explain, read_text
 from llm_qc.forecast.recipes import Forecast
 from llm_qc.forecast.search import Search
 from llm_qc.forecast.settings import ForecastSettings
@@ -123,7 +122,7 @@ def read_trace(location: Location) -> Trace:
     file = one_file(location)
     source = file.url
     try:
-        content = json.loads(read_text(file))
+        content = json.loads(file.text())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source}: not a forecast trace: {error}.") from None
     if not isinstance(content, dict) or "trace_format" not in content:

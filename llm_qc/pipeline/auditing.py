@@ -74,7 +74,8 @@ class Auditor:
             if entry.override and entry.override.data == audit.data
             else None,
         )
-        catalog.commit(partition, entry, audited, "audited")
+        if not catalog.commit(partition, entry, audited, "audited"):
+            catalog.discard_candidates(partition, audit, but=catalog.head(partition).audit)
 
 
 def _data_digest(inputs: Inputs, before: Closing, audit: Audit) -> str:

@@ -133,7 +133,7 @@ class Gate:
             judged = replace(entry, verdict=verdict, void="")
             if judged == entry or self._catalog.commit(partition, entry, judged, "judged"):
                 if not judged.accepted:
-                    self._discard_candidates(partition, audited)
+                    self._catalog.discard_candidates(partition, audited)
                 return Verdict(digest, audit, review)
 
     def publish(self, partition: Partition) -> bool:
@@ -151,7 +151,7 @@ class Gate:
             ) or self._catalog.commit(
                 partition, entry, replace(entry, published=True), "published"
             ):
-                self._discard_candidates(partition, entry.audit)
+                self._catalog.discard_candidates(partition, entry.audit)
                 return True
 
     def judge(self, partition: Partition) -> Verdict:
@@ -213,10 +213,6 @@ class Gate:
                 except NotAccepted:
                     return False
         return True
-
-    def _discard_candidates(self, partition: Partition, audit: AuditRef) -> None:
-        for table, digest in audit.tables.items():
-            self._storage.delete(candidate_path(partition, table, digest))
 
 
 def _why(review: Review) -> str:

@@ -10,13 +10,13 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from llm_qc.audit.findings import Terms
 from llm_qc.capture.files import POLICY_NAME, Location, RawFile, one_file
-from llm_qc.core.errors import InputError
+from llm_qc.core.errors import InputError, explain
 from llm_qc.core.times import SECOND
 from llm_qc.review.loop import Reviewer
 from llm_qc.review.policy import read_policy
 from llm_qc.review.settings import ReviewSettings
 
-MOST_BYTES = 1_000_000
+MOST_BYTES = 1 << 20
 
 PathText = Annotated[str, BeforeValidator(lambda p: fspath(p) if isinstance(p, PathLike) else p)]
 
@@ -44,12 +44,8 @@ class Settings(ReviewSettings, frozen=True, extra="forbid"):
         import yaml
 
         file = one_file(path)
-        with file.open() as stream:
-            content = stream.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise InputError(f"{file.url}: over {MOST_BYTES:,} bytes, too long to be settings.")
         try:
-            settings = cls._checked(yaml.safe_load(content) or {}, file.url)
+            settings = cls._checked(yaml.safe_load(file.text(MOST_BYTES)) or {}, file.url)
         except (yaml.YAMLError, RecursionError) as error:
             raise InputError(
                 f"{file.url}: not valid YAML: {' '.join(str(error).split())}"
@@ -73,8 +69,7 @@ class Settings(ReviewSettings, frozen=True, extra="forbid"):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise InputError(f"{origin}: {'; '.join(p.lstrip(': ') for p in problems)}.") from None
+            raise InputError(f"{origin}: {explain(error)}.") from None
 
     def with_policy_among(self, files: Sequence[RawFile]) -> Self:
         """A policy that lies with the data applies, unless one was set."""

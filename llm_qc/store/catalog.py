@@ -14,7 +14,7 @@ from llm_qc.capture.files import Location
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument, Partition, escape
 from llm_qc.core.times import EPOCH, Span, partition_length, to_ns
-from llm_qc.store.entries import Entry
+from llm_qc.store.entries import AuditRef, Entry
 from llm_qc.store.journal import Journal
 from llm_qc.store.storage import Storage
 
@@ -133,8 +133,10 @@ class Catalog:
         made = self._journal.append(
             folder_of(partition), replace(new, at=time.time_ns(), change=change)
         )
+        if made and old.audit and not same_tables:
+            self.discard_candidates(partition, old.audit, but=new.audit)
         if made and made.settled:
-            self.clear_pending(partition)
+            self._clear_pending(partition)
         elif made and change != "audited":
             self.storage.write(_pending_path(partition), b"")
         return made
@@ -151,7 +153,13 @@ class Catalog:
         for table in TABLES:
             self.storage.delete(accepted_path(partition, table))
 
-    def clear_pending(self, partition: Partition) -> None:
+    def discard_candidates(
+        self, partition: Partition, audit: AuditRef, but: AuditRef | None = None
+    ) -> None:
+        for table, digest in audit.tables.items() - (but.tables.items() if but else set()):
+            self.storage.delete(candidate_path(partition, table, digest))
+
+    def _clear_pending(self, partition: Partition) -> None:
         self.storage.delete(_pending_path(partition))
         if not self.head(partition).settled:
             self.storage.write(_pending_path(partition), b"")

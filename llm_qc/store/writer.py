@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import lru_cache
 from types import TracebackType
 from typing import Self
 
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 from llm_qc.audit.replay import IN_RANGE, Tops
 from llm_qc.capture.arrow import EXACT, to_arrow
 from llm_qc.capture.decimals import exact_array, nearest_floats
-from llm_qc.capture.records import MISSING, SELL, SNAPSHOT, Array, Batch, Levels
+from llm_qc.capture.records import SELL, SNAPSHOT, Array, Batch, Levels
 from llm_qc.store.schemas import SCHEMAS
 from llm_qc.store.storage import Storage, digest_of
 
@@ -110,11 +111,16 @@ def _levels(levels: Levels) -> dict[str, Array | pa.Array]:
 
 def _sizes(name: str, sizes: Array, tails: Array) -> dict[str, Array | pa.Array]:
     if not tails.any():
-        return {name: sizes, f"{name}_exact": pa.nulls(len(sizes), EXACT)}
+        return {name: sizes, f"{name}_exact": _nulls(len(sizes).bit_length())[: len(sizes)]}
     return {
         name: nearest_floats(sizes, tails),
         f"{name}_exact": exact_array(sizes, tails, tails != 0),
     }
+
+
+@lru_cache(maxsize=20)
+def _nulls(bits: int) -> pa.Array:
+    return pa.nulls(1 << bits, EXACT)
 
 
 def _column(values: Array | pa.Array, field: pa.Field) -> pa.Array:
@@ -122,8 +128,10 @@ def _column(values: Array | pa.Array, field: pa.Field) -> pa.Array:
         return values
     if not field.nullable:
         return to_arrow(values, field.type)
-    valid = ~np.isnan(values) if values.dtype == np.float64 else values != MISSING
-    return to_arrow(values, field.type, None if valid.all() else valid)
+    values = np.ascontiguousarray(values)
+    if values.min(initial=0) >= 0:
+        return to_arrow(values, field.type)
+    return to_arrow(values, field.type, values >= 0)  # Neither NaN nor MISSING is.
 
 
 def _with_empty_snapshots(events: Batch) -> tuple[Array, Levels]:

@@ -165,6 +165,7 @@ def test_any_history_of_files_ends_where_a_fresh_ingest_does(seed, gate, land, t
             gate.judge(partition)
     judge(gate)
     assert served(tmp_path / "store") == expected
+    assert not list(tmp_path.glob("store/**/*.candidate"))
     for status in llm_qc.Store(fresh).statuses():
         partition = status.partition
         assert gate.store.verdict(partition).report == llm_qc.Store(fresh).verdict(partition).report

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from llm_qc.capture.cells import Cells
+from llm_qc.capture.cells import Cells, same_bytes
 from llm_qc.capture.containers.assembly import Piece, assemble
 from llm_qc.capture.containers.headings import MESSAGE_COLUMNS
 from llm_qc.capture.containers.schema import Table
@@ -33,17 +33,6 @@ class _Split(NamedTuple):
     repeats: Array
     """Whether the row's leading fields are those of the row before."""
     state: Array
-
-
-@inlined
-def _same_bytes(words: Array, a: int, b: int, length: int) -> bool:
-    """`words[n]` is the eight bytes from n on, and `length` is at least eight."""
-    different = words[np.uint64(a + length - 8)] ^ words[np.uint64(b + length - 8)]
-    i = 0
-    while i < length - 8:
-        different |= words[np.uint64(a + i)] ^ words[np.uint64(b + i)]
-        i += 8
-    return bool(different == 0)
 
 
 @inlined
@@ -76,13 +65,11 @@ def _cut(text: Array, end: int, separator: int, field: int, cuts: Array) -> int:
 
 
 @compiled
-def _split(
-    text: Array, words: Array, ends: Array, separator: int, leading: int, out: _Split
-) -> None:
+def _split(text: Array, ends: Array, separator: int, leading: int, out: _Split) -> None:
     cuts, start, before = out.cuts, 0, 0
     for n in range(len(ends)):
         length = cuts[n - 1, leading] - before if n and out.state[n - 1] == WHOLE else 0
-        repeats = 8 <= length <= ends[n] - start and _same_bytes(words, before, start, length)
+        repeats = 0 < length <= ends[n] - start and same_bytes(text, before, start, length)
         cuts[n, 0], known = start, leading * repeats
         for field in range(1, known + 1):
             cuts[n, field] = cuts[n - 1, field] + start - before
@@ -111,14 +98,13 @@ class _TextGrid:
         self._text = text = block.text
         # Where an archive breaks off, even a line that looks whole may have lost digits.
         count = len(block.ends) - bool(block.damage and block.unfinished)
-        words = np.ndarray(len(text) - 7, "u8", text.data, strides=(1,))
         fields = max(n for n, name in enumerate(header.columns, 1) if name)
         leading = 1 + max(self.columns.get(name, 0) for name in MESSAGE_COLUMNS)
         cuts, repeats, state = split = _Split(
             np.empty((count, fields + 1), "i4"), np.empty(count, bool), np.empty(count, "u1")
         )
         # The last field has no separator to close it, so it cannot be among the leading ones.
-        _split(text, words, block.ends[:count], ord(header.separator), leading % fields, split)
+        _split(text, block.ends[:count], ord(header.separator), leading % fields, split)
         self._cuts, self._repeats = cuts, repeats
         self.lines = block.first_line + np.arange(count)
         state[: max(header.line - block.first_line + 1, 0)] = BLANK

@@ -8,6 +8,7 @@ import numpy as np
 from llm_qc.capture.files import DAMAGED_ARCHIVE, RawFile
 from llm_qc.capture.limits import MAX_LINE_BYTES
 from llm_qc.capture.records import Array
+from llm_qc.core.compiled import compiled, unsigned, word_at
 from llm_qc.core.errors import InputError
 
 BLOCK_BYTES = 4 << 20
@@ -45,13 +46,30 @@ def read_blocks(file: RawFile, *, one_document: bool = False) -> Iterator[Block]
             if unfinished:
                 text[size] = NEWLINE
                 size += 1
-            ends = np.flatnonzero(text[:size] == NEWLINE).astype("i4")
+            ends = np.empty(size + 1, "i4")
+            ends = ends[: _find_newlines(text[:size], ends)].copy()
             if one_document:
                 ends = ends[-1:] if finished else ends[:0]
             rest = text[ends[-1] + 1 if len(ends) else 0 : size]
             if len(ends) or damage:
                 yield Block(text, ends, line, unfinished, damage)
             line += len(ends)
+
+
+@compiled
+def _find_newlines(text: Array, ends: Array) -> int:
+    ones, count, whole = unsigned(0x0101010101010101), unsigned(0), len(text) // 8 * 8
+    for at in range(0, whole, 8):
+        # A byte that was a newline is now zero, and borrows when one is subtracted.
+        word = word_at(text, unsigned(at)) ^ ones * unsigned(NEWLINE)
+        if (word - ones) & ~word & ones << unsigned(7):
+            for i in range(8):
+                ends[count] = at + i
+                count += unsigned(text[unsigned(at + i)] == NEWLINE)
+    for at in range(whole, len(text)):
+        ends[count] = at
+        count += unsigned(text[at] == NEWLINE)
+    return count
 
 
 def _fill(stream: IO[bytes], text: Array, size: int) -> tuple[int, str | None]:

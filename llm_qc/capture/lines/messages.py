@@ -13,7 +13,6 @@ from llm_qc.capture.lines import scanner
 from llm_qc.capture.lines.blocks import Block
 from llm_qc.capture.lines.framing import Frames
 from llm_qc.capture.records import INVALID, MISSING, Array, Levels
-from llm_qc.core.compiled import compiled
 
 SHORTEST_LEVEL = len("[1,1]")
 REFUSALS = {
@@ -34,12 +33,8 @@ class Keys:
     def __init__(self, values: str, *, bids: str, asks: str, timed_levels: bool = False) -> None:
         self.names = list(dict.fromkeys(f"{values} {bids} {asks}".split()))
         self.table = scanner.key_table(self.names, bids.split(), asks.split(), timed_levels)
-
-
-@compiled
-def _gather(spans: Array, rows: Array, slot: int, starts: Array, ends: Array) -> None:
-    for n in range(len(rows)):
-        starts[n], ends[n] = spans[rows[n], 2 * slot], spans[rows[n], 2 * slot + 1]
+        self.records_per_line = 1
+        """Learnt as files are read, so that a block is seldom scanned twice for want of room."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +49,12 @@ class Messages:
 
     @classmethod
     def read(cls, block: Block, frames: Frames, lines: Array, keys: Keys) -> Self:
-        room = 2 * len(lines) + 16
+        room = keys.records_per_line * len(lines) + 1000
         levels = Levels.empty(len(block.text) // SHORTEST_LEVEL + 1)
         while True:
             scan = scanner.Scan(
                 records=np.empty(room, scanner.RECORD),
-                spans=np.empty((room, 2 * len(keys.names)), "i4"),
+                spans=np.zeros((len(keys.names), room), "i8"),
                 levels=levels,
                 used=np.zeros(2, "i8"),
                 stack=np.empty((limits.MAX_NESTING, 3), "i8"),
@@ -71,7 +66,8 @@ class Messages:
                 raise Refusal(block.first_line + line, REFUSALS[stop])
             if stop != scanner.FULL:
                 return cls(block, frames, keys, scan, np.arange(scan.used[0]))
-            room *= 4
+            room *= 2
+            keys.records_per_line = min(room // len(lines), 8)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -106,19 +102,24 @@ class Messages:
     def has_levels(self) -> Array:
         return np.asarray(self.field("flags") & (scanner.HAS_BIDS | scanner.HAS_ASKS) != 0)
 
-    def _cells(self, key: str) -> Cells:
-        starts, ends = np.empty(len(self), "i4"), np.empty(len(self), "i4")
-        _gather(self.scan.spans, self.rows, self.keys.names.index(key), starts, ends)
-        return Cells(self.block.text, starts, ends)
+    def _spans(self, key: str) -> Array:
+        return np.asarray(self.scan.spans[self.keys.names.index(key)].take(self.rows))
+
+    def _cells(self, key: str, unless: tuple[Array, str] | None = None) -> Cells:
+        """`unless` is a mask and the key to read instead where it holds."""
+        spans = self._spans(key)
+        if unless:
+            np.putmask(spans, unless[0], self._spans(unless[1]))
+        return Cells(self.block.text, spans.astype("i4"), (spans >> 32).astype("i4"))
 
     def has(self, key: str) -> Array:
-        return np.asarray(self._cells(key).ends > 0)
+        return np.asarray(self._spans(key) != 0)
 
     def integer(self, key: str, absent: int = MISSING) -> Array:
         return self._cells(key).digits(absent)
 
-    def time(self, key: str) -> Array:
-        return self._cells(key).times()
+    def time(self, key: str, unless: tuple[Array, str] | None = None) -> Array:
+        return self._cells(key, unless).times()
 
     def tag(self, key: str) -> Array:
         return self._cells(key).tags()
@@ -132,13 +133,7 @@ class Messages:
         return values
 
     def words(self, key: str, unless: tuple[Array, str] | None = None) -> Words:
-        """`unless` is a mask and the key to read instead where it holds."""
-        cells = self._cells(key)
-        if unless:
-            other = self._cells(unless[1])
-            np.putmask(cells.starts, unless[0], other.starts)
-            np.putmask(cells.ends, unless[0], other.ends)
-        codes, texts = cells.words()
+        codes, texts = self._cells(key, unless).words()
         return Words(codes, [_unescape(text) for text in texts])
 
 

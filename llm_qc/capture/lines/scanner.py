@@ -14,7 +14,11 @@ import numpy as np
 
 from llm_qc.capture.clock import read_time
 from llm_qc.capture.decimals import BAD, OK, TOO_LONG, read_decimal, read_plain
-from llm_qc.capture.limits import MAX_LEVELS_PER_MESSAGE, MAX_NESTING, MAX_RECORDS_PER_MESSAGE
+from llm_qc.capture.limits import (
+    MAX_LEVELS_PER_MESSAGE,
+    MAX_NESTING,
+    MAX_RECORDS_PER_MESSAGE,
+)
 from llm_qc.capture.lines.framing import skip_space
 from llm_qc.capture.records import INVALID, MISSING, Array, Levels
 from llm_qc.core.compiled import compiled, helper, inlined, signed, unsigned
@@ -65,7 +69,7 @@ class KeyTable(NamedTuple):
 class Scan(NamedTuple):
     records: Array
     spans: Array
-    """[record, 2 * slot] and the next hold a value's start and end; zeros if it is absent."""
+    """[slot, record]: where a value starts, and above those 32 bits where it ends; 0 if absent."""
     levels: Levels
     used: Array
     """How many records and levels are filled."""
@@ -222,8 +226,6 @@ def _new_record(scan: Scan, line: int, root: int, depth: int) -> int:
     record["line"], record["root"], record["depth"] = line, root, depth
     record["first_level"], record["level_time"] = scan.used[1], MISSING
     record["levels"] = record["flags"] = 0
-    for column in range(scan.spans.shape[1]):
-        scan.spans[unsigned(row), unsigned(column)] = 0
     return row
 
 
@@ -235,7 +237,7 @@ def _slot(keys: KeyTable, key: int) -> int:
     return keys.slots[at]  # type: ignore[no-any-return]
 
 
-@helper
+@inlined
 def _message(text: Array, i: int, end: int, line: int, keys: KeyTable, scan: Scan) -> int:
     first = root = row = _new_record(scan, line, scan.used[0], 0)
     # An array of objects or arrays is a list of messages, each a root of its own.
@@ -247,9 +249,9 @@ def _message(text: Array, i: int, end: int, line: int, keys: KeyTable, scan: Sca
             i = skip_space(text, i + 1, end)
             listed = text[i] == OPEN_ARRAY or text[i] == OPEN or text[i] == CLOSE_ARRAY
             if opener == OPEN_ARRAY and listed and slot >= 0 and keys.sides[slot]:
-                if scan.spans[row, 2 * slot + 1]:
+                if scan.spans[slot, row]:
                     return UNREADABLE
-                scan.spans[row, 2 * slot] = scan.spans[row, 2 * slot + 1] = i
+                scan.spans[slot, row] = i << 32 | i
                 i = _levels(text, i, end, keys.sides[slot], keys.timed_levels, scan, row)
             elif depth == MAX_NESTING:
                 return TOO_DEEP
@@ -265,8 +267,7 @@ def _message(text: Array, i: int, end: int, line: int, keys: KeyTable, scan: Sca
         else:
             i, start, stop = _scalar(text, i)
             if slot >= 0:
-                scan.spans[unsigned(row), unsigned(2 * slot)] = start
-                scan.spans[unsigned(row), unsigned(2 * slot + 1)] = stop
+                scan.spans[unsigned(slot), unsigned(row)] = stop << 32 | start
         if i < 0 or row < 0:
             return min(i, row)
         while not entered:
@@ -299,6 +300,9 @@ def scan_lines(
         records, levels = scan.used[0], scan.used[1]
         outcome = _message(text, signed(starts[line]), signed(ends[line]), line, keys, scan)
         if outcome == UNREADABLE:
+            for slot in range(len(scan.spans)):
+                for row in range(records, scan.used[0]):
+                    scan.spans[slot, row] = 0
             scan.used[0], scan.used[1] = records, levels
         elif outcome < 0:
             return outcome, line

@@ -1,7 +1,7 @@
 """Binance spot, USD-M and COIN-M: diff depth, trades, book tickers and REST snapshots."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 import numpy as np
 
@@ -38,9 +38,8 @@ def _owners(symbols: Words, futures: Array) -> Owners:
 
 def _read(messages: Messages, out: Harvest) -> None:
     out.claim(messages[messages.has("e") | messages.has("stream")])
-    messages = messages[~messages.words("stream").where(OTHER_DEPTH.search)]
     kind = messages.words("e")
-    if depth := messages[kind.among("depthUpdate")]:
+    if depth := _of_the_whole_book(messages[kind.among("depthUpdate")]):
         _depth(depth, out)
     if trades := messages[kind.among("trade")]:
         _trades(trades, out, Stream.TRADES, "t")
@@ -51,8 +50,12 @@ def _read(messages: Messages, out: Harvest) -> None:
         owners = _owners(tickers.words("s"), tickers.has("e"))
         keys = ("b", "a", "B", "A")
         out.tickers(tickers, owners, keys, time=tickers.time("E"), last=tickers.integer("u"))
-    for row in np.flatnonzero(messages.has("lastUpdateId")):
-        _snapshot(messages[np.array([row])], out)
+    if snapshots := _of_the_whole_book(messages[messages.has("lastUpdateId")]):
+        _snapshots(snapshots, out)
+
+
+def _of_the_whole_book(messages: Messages) -> Messages:
+    return messages[~messages.words("stream").where(OTHER_DEPTH.search)] if messages else messages
 
 
 def _depth(depth: Messages, out: Harvest) -> None:
@@ -78,28 +81,28 @@ def _trades(trades: Messages, out: Harvest, stream: Stream, id_key: str) -> None
         (ids >= 0) & maker.among("true", "false"),
         ("p", "q"),
         stream,
-        time=np.where(trades.has("T"), trades.time("T"), trades.time("E")),
+        time=trades.time("T", unless=(~trades.has("T"), "E")),
         first=ids,
         last=ids,
         flags=SELL * maker.among("true") | OFF_BOOK * off_book,
     )
 
 
-def _snapshot(snapshot: Messages, out: Harvest) -> None:
-    """Its symbol may stay empty here, to be settled from the events around it."""
-    url = urlsplit(snapshot.frames.urls.get(int(snapshot.field("line")[0]), "").replace("[", ""))
-    symbol = (
-        snapshot.words("symbol").texts[0]
-        or snapshot.words("s").texts[0]
-        or snapshot.words("stream").texts[0].partition("@")[0].upper()
-        or parse_qs(url.query).get("symbol", [""])[0]
-    )
-    time, last = snapshot.time("E"), snapshot.integer("lastUpdateId")
-    venue = market(symbol, time[0] != MISSING or url.path.startswith("/fapi"))
-    owner = named(venue, symbol) if symbol else Instrument(venue, "")
-    owners = Owners(np.zeros(1, "i8"), [owner])
-    complete = (last >= 0) & snapshot.has_both_sides
-    out.events(snapshot, owners, complete, Stream.SNAPSHOTS, time=time, last=last, flags=SNAPSHOT)
+def _snapshots(snapshots: Messages, out: Harvest) -> None:
+    """A symbol may stay empty here, to be settled from the events around it."""
+    time, last = snapshots.time("E"), snapshots.integer("lastUpdateId")
+    fields = [snapshots.words(key) for key in ("symbol", "s", "stream")]
+    instruments = []
+    for n, line in enumerate(snapshots.field("line").tolist()):
+        url = snapshots.frames.urls.get(line, "")
+        symbol, short, stream = (words.texts[words.codes[n]] for words in fields)
+        asked = parse_qs(url.partition("?")[2]).get("symbol", [""])[0]
+        symbol = symbol or short or stream.partition("@")[0].upper() or asked
+        venue = market(symbol, time[n] != MISSING or "/fapi/" in url)
+        instruments.append(named(venue, symbol) if symbol else Instrument(venue, ""))
+    owners = Owners(np.arange(len(snapshots)), instruments)
+    complete = (last >= 0) & snapshots.has_both_sides
+    out.events(snapshots, owners, complete, Stream.SNAPSHOTS, time=time, last=last, flags=SNAPSHOT)
 
 
 _KEYS = "stream e E T s U u pu t p q m M X B A lastUpdateId symbol"

@@ -187,20 +187,17 @@ class MarketAudit:
 
     def _marks(self) -> list[Outage]:
         """Records damage to the files, and returns the disconnects marked in them."""
-        outages = []
+        outages, (opens, closes) = [], self.span
         for share in self.inputs.shares:
-            for kind, line, start, end in share.marks:
-                known = [time for time in (start, end) if time != MISSING]
-                if kind != "disconnect":
-                    window = (
-                        Span(min(known), max(known)) if known and kind != "corrupt" else self.span
-                    )
-                    fault, evidence = notes.DAMAGE[kind]
-                    self._ledger.add(
-                        fault, *window, Case(share.name, line, evidence.format(line), kind)
-                    )
-                elif start != MISSING:
-                    outages.append(Outage(share.name, line, start, end))
+            for mark in share.marks:
+                if mark.kind != "disconnect":
+                    # Damage beside an instrument's first or last message may have been its own.
+                    start, end = mark.reach or self.span
+                    fault, evidence = notes.DAMAGE[mark.kind]
+                    case = Case(share.name, mark.line, evidence.format(mark.line), mark.kind)
+                    self._ledger.add(fault, min(start, closes - 1), max(end, opens), case)
+                elif mark.start != MISSING:
+                    outages.append(Outage(share.name, mark.line, mark.start, mark.end))
         return outages
 
     def _source(self, stream: Stream) -> str:

@@ -177,6 +177,12 @@ class Mark(NamedTuple):
     end: int
     """The time of the message after it, or MISSING."""
 
+    @property
+    def reach(self) -> tuple[int, int] | None:
+        """The times that it bears on; None for all of them."""
+        times = [time for time in (self.start, self.end) if time != MISSING]
+        return (min(times), max(times)) if times and self.kind != "corrupt" else None
+
 
 class PassedOver(NamedTuple):
     """Well-formed messages of streams that are not used, such as candles and acknowledgements."""

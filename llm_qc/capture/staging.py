@@ -35,6 +35,7 @@ MARGIN = 60 * SECOND
 CHUNK_BYTES = 1 << 20
 HELD_BYTES = 96 << 20
 MOST_MARKS = 50
+FOREVER = 2**63 - 1
 
 
 def slots_of(times: Array, length: int | None, margin: int = 0) -> Iterator[tuple[int, Array]]:
@@ -98,13 +99,15 @@ class Stager:
     def finish(self) -> dict[Slot, Share]:
         self._flush_all()
         marks = sorted((m for group in self._marks.values() for m in group), key=lambda m: m.line)
-        lows, highs = np.array([_reach(mark) for mark in marks], "i8").reshape(-1, 2).T
+        lows, highs = (
+            np.array([mark.reach or (0, FOREVER) for mark in marks], "i8").reshape(-1, 2).T
+        )
         shares = {}
         for (instrument, start), streams in self._slots.items():
             for growing in streams.values():
                 digests = b"".join(hashed.digest() for hashed in growing.hashes)
                 growing.piece.digest = xxhash.xxh3_128_hexdigest(digests)
-            end = start + self._length if self._length else np.iinfo("i8").max
+            end = start + self._length if self._length else FOREVER
             shares[instrument, start] = Share(
                 self._file.name,
                 self._file.url,
@@ -164,11 +167,3 @@ def _has_checksums(batch: Batch) -> bool:
     stated = rule_for(batch.instrument.venue).depths and batch.depth_limit
     only_snapshots = stated and (batch.rows["flags"] & SNAPSHOT).all()
     return bool(only_snapshots or (batch.rows["checksum"] != NO_CHECKSUM).any())
-
-
-def _reach(mark: Mark) -> tuple[int, int]:
-    """The times that a mark bears on: all of them, if it cannot be placed."""
-    times = [time for time in (mark.start, mark.end) if time != MISSING]
-    if mark.kind == "corrupt" or not times:
-        return 0, np.iinfo("i8").max
-    return min(times), max(times)

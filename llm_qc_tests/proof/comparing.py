@@ -55,8 +55,10 @@ def top_differences(store, report, tops):
 
 def range_differences(report, faults):
     for kind in ("update_id", "trade_id"):
-        expected = merged(fault.ids[1:] for fault in faults if fault.ids and fault.ids[0] == kind)
-        if merged(id_ranges(report, kind)) != expected:
+        naming = [fault for fault in faults if fault.ids and fault.ids[0] == kind]
+        expected = merged(fault.ids[1:] for fault in naming)
+        certain = merged(fault.ids[1:] for fault in naming if not fault.is_vague)
+        if merged(id_ranges(report, kind)) not in (expected, certain or expected):
             yield f"{kind} ranges {id_ranges(report, kind)}, not {expected}"
     windows = merged(
         (to_ns(r.first), to_ns(r.last)) for r in report.affected_ranges if r.kind == "time"

@@ -93,10 +93,11 @@ def _compare(folder, venue, store):
             found = list(comparing.range_differences(report, faults))
         differences += [f"{report.interval.start:%H:%M} {text}" for text in found]
 
+    accepted = {to_ns(r.interval.start) // MINUTE for r in reports if r.decision == ACCEPT}
     for fault in judgement.faults if store else []:
         touched = range(fault.start // MINUTE, fault.end // MINUTE + 1)
-        said = {r.decision for r in reports if to_ns(r.interval.start) // MINUTE in touched}
-        if fault.is_vague and said == {ACCEPT}:
+        # Messages swapped across an edge are put in order by partitioning itself.
+        if fault.is_vague and fault.what != "out of order" and accepted >= set(touched):
             differences.append(f"no partition shows the {fault.what} at {fault.start}")
 
     due = {update.time // MINUTE for update in capture.depth if not update.is_snapshot}

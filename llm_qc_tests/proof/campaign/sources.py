@@ -41,7 +41,7 @@ def lines_of(path, parser):
         kind = type(record).__name__.lower()
         if isinstance(record, Depth):
             kind = "snapshot" if record.is_snapshot else "update"
-        yield Line(text, kind, getattr(record, "time", None), symbol)
+        yield Line(text, kind, record.time, symbol)
 
 
 def _files(paths, venue):
@@ -65,9 +65,9 @@ def generated(seed):
         seconds=180,
         coin=random.choice([BTC, BTC, MEME]),
         aggregate=random.random() < 0.3,
-        updates_per_second=2,
-        trades_per_second=1,
-        tickers_per_second=2,
+        updates_per_second=1,
+        trades_per_second=0.6,
+        tickers_per_second=1.2,
         depth=random.choice([12, 40]),
         snapshot_levels=random.choice([5, 1000]),
         drift=random.choice([0, 0, -0.5, 0.5]),
@@ -114,7 +114,7 @@ def real(real_data, pattern):
             Source(group, f"{pattern}, {seconds} s", venue, _opening(files, seconds))
             for seconds in (8, 112)
         )
-        return [short, short, short, long]
+        return [short] * 7 + [long]
     files = _files(
         [path for path in paths if ".ws." in path.name or ".http." in path.name] or paths, venue
     )

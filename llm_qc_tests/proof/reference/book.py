@@ -48,11 +48,11 @@ class Book:
         bid, ask = self.best()
         return bool(bid and ask and bid >= ask)
 
-    def contradicts(self, ticker):
+    def contradicts(self, other_bid, other_ask):
         """Whether a best price differs where the snapshot and the updates leave nothing unknown."""
         bid, ask = self.best()
-        bids = {bid or Decimal(0), number(ticker.bid)}
-        asks = {ask or Decimal("Infinity"), number(ticker.ask)}
+        bids = {price or Decimal(0) for price in (bid, other_bid)}
+        asks = {price or Decimal("Infinity") for price in (ask, other_ask)}
         return (len(bids) > 1 and max(bids) >= self.lowest_known) or (
             len(asks) > 1 and min(asks) <= self.highest_known
         )

@@ -1,9 +1,11 @@
 """The rules: order the messages, follow the chain, replay the book, count the trades."""
 
-from itertools import pairwise
+from dataclasses import replace
+from itertools import accumulate, pairwise
 
 from llm_qc_tests.proof.reference.book import Book, is_valid, number
 from llm_qc_tests.proof.reference.judgement import QUARANTINE, REPAIR, Judgement
+from llm_qc_tests.proof.reference.wire import SECOND
 
 
 def judge(capture, observe=lambda message, book: None):
@@ -18,8 +20,10 @@ def judge(capture, observe=lambda message, book: None):
     _judge_trades(capture, result)
     for ticker in capture.tickers:
         if not (number(ticker.bid) and number(ticker.ask)):
-            result.add(QUARANTINE, "invalid ticker", is_vague=True)
+            result.add(QUARANTINE, "invalid ticker", ticker.time, is_vague=True)
     for before, after in capture.unreadable:
+        # At either end of a file, the line is taken to lie within a second of its neighbour.
+        before, after = before or (after and after - SECOND), after or (before and before + SECOND)
         result.add(REPAIR, "unreadable line", before, after, is_vague=True)
     return result
 
@@ -28,13 +32,15 @@ def _in_order(messages, result, identity, rank):
     """Without repeats and in order of rank, and the identities that had two contents."""
     kept, disputed, furthest = {}, set(), None
     for message in messages:
-        earlier = kept.setdefault(identity(message), message)
-        if earlier != message:
-            disputed.add(earlier)
-            result.add(QUARANTINE, "one id, two contents", earlier.time, message.time)
-        elif earlier is message and furthest and rank(message) < rank(furthest):
+        if earlier := kept.get(identity(message)):
+            if earlier != message:
+                disputed.add(earlier)
+                result.add(QUARANTINE, "one id, two contents", earlier.time, message.time)
+            continue
+        kept[identity(message)] = message
+        if furthest and rank(message) < rank(furthest):
             result.add(REPAIR, "out of order", message.time, furthest.time, is_vague=True)
-        elif earlier is message:
+        else:
             furthest = message
     return sorted(kept.values(), key=rank), disputed
 
@@ -51,9 +57,15 @@ class Replay:
             if number(ticker.bid) and number(ticker.ask):
                 self.tickers.setdefault(ticker.id, []).append(ticker)
 
-    def fail(self, what, *times, ids=None):
-        self.result.add(QUARANTINE, what, *times, ids=ids and ("update_id", *ids))
+    def fail(self, what, *times, ids=None, is_vague=False):
+        self.result.add(
+            QUARANTINE, what, *times, ids=ids and ("update_id", *ids), is_vague=is_vague
+        )
         self.book = None
+
+    def contradicts(self, snapshot):
+        """Its sizes prove nothing, because COIN-M snapshots understate them."""
+        return self.book and is_valid(snapshot) and self.book.contradicts(*Book(snapshot).best())
 
     def reset(self, snapshot, time):
         if not is_valid(snapshot):
@@ -79,7 +91,7 @@ class Replay:
             self.fail("checksum mismatch", time_before, time)
         elif self.book.is_crossed():
             self.fail("crossed book", time)
-        elif any(self.book.contradicts(ticker) for ticker in tickers):
+        elif any(self.book.contradicts(number(t.bid), number(t.ask)) for t in tickers):
             self.fail("ticker disagrees", time)
         else:
             self.result.proven[-1][1] = max(time, self.result.proven[-1][1])
@@ -111,9 +123,16 @@ def _follow_binance(capture, replay):
         while waiting and update.last > waiting[0].last + stale_up_to:
             snapshot = waiting.pop(0)
             if lost := _lost_between(snapshot.last, update):
-                replay.fail("no bridge", time_before or snapshot.time, update.time, ids=lost)
-            else:
+                # Ids lost before a newer snapshot may belong to a partition that holds no update.
+                is_vague = bool(waiting) and update.last > waiting[0].last
+                times = time_before or snapshot.time, update.time
+                replay.fail("no bridge", *times, ids=lost, is_vague=is_vague)
+            elif not before or snapshot.last != before.last:
                 replay.reset(snapshot, update.time)
+            elif replay.contradicts(snapshot):
+                replay.fail("two books at one id", time_before, update.time)
+            else:  # It is the book that the update before left, so it holds from then.
+                replay.reset(snapshot, time_before if is_valid(snapshot) else update.time)
         replay.apply(update, before)
     # A snapshot at the very last id needs no bridge.
     if waiting and updates and not replay.book and waiting[0].last == updates[-1].last:
@@ -130,7 +149,10 @@ def _follow_in_band(capture, replay):
             rank=lambda m: m.time,
         )
     else:
-        messages = list(dict.fromkeys(capture.depth))
+        # With no ids the file's order is the order, and no message is older than the one before.
+        distinct = list(dict.fromkeys(capture.depth))
+        times = accumulate((message.time for message in distinct), max)
+        messages = [replace(m, time=time) for m, time in zip(distinct, times, strict=True)]
     for before, message in pairwise([None, *messages]):
         if before:
             _check_link(before, message, replay)
@@ -143,8 +165,10 @@ def _follow_in_band(capture, replay):
 def _check_link(before, message, replay):
     times = before.time, message.time
     if message.last is None:
-        is_comparable = message.is_snapshot and replay.book and is_valid(message)
-        if is_comparable and Book(message).levels() != replay.book.levels():
+        is_comparable = message.is_snapshot and replay.book
+        if is_comparable and not (
+            is_valid(message) and Book(message).levels() == replay.book.levels()
+        ):
             replay.fail("the snapshot shows missed updates", *times)
     elif replay.venue == "okx":
         if (message.last if message.is_snapshot else message.previous) != before.last:

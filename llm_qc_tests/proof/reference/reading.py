@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from llm_qc_tests.proof.reference import wire
 
@@ -29,22 +30,30 @@ class Parser:
 
     def parse(self, line):
         """The line's (symbol or None, record) pairs. Raises ValueError if it is unreadable."""
-        if not line.strip() or line.startswith(("wss://", "configuration:")):
-            return []
-        frame = FRAME.match(line)
-        message = json.loads(frame["json"], parse_float=str, parse_constant=str)
-        if not isinstance(message, dict | list):
-            raise ValueError(line)
-        if self.venue.startswith("binance"):
-            named = re.search(r"symbol=(\w+)", frame["url"] or "")
-            return [(s or (named and named[1]), record) for s, record in wire.binance(message)]
-        if self.venue != "kraken":
-            return list(getattr(wire, self.venue)(message))
-        if isinstance(message, list):
-            return list(wire.kraken_v1(message))
-        if message.get("method") == "subscribe":
-            self.kraken_depth = message["result"].get("depth")
-        return list(wire.kraken_v2(message, self.kraken_depth))
+        records, self.kraken_depth = _parse(line, self.venue, self.kraken_depth)
+        return records
+
+
+@lru_cache(maxsize=50_000)  # The campaign reads the same lines again and again.
+def _parse(line, venue, kraken_depth):
+    if not line.strip() or line.startswith(("wss://", "configuration:")):
+        return [], kraken_depth
+    frame = FRAME.match(line)
+    message = json.loads(frame["json"], parse_float=str, parse_constant=str)
+    if not isinstance(message, dict | list):
+        raise ValueError(line)
+    if venue.startswith("binance"):
+        named = re.search(r"symbol=(\w+)", frame["url"] or "")
+        records = ((s or (named and named[1]), record) for s, record in wire.binance(message))
+    elif venue != "kraken":
+        records = getattr(wire, venue)(message)
+    elif isinstance(message, list):
+        records = wire.kraken_v1(message)
+    elif message.get("method") == "subscribe":
+        return [], message["result"].get("depth")
+    else:
+        records = wire.kraken_v2(message, kraken_depth)
+    return list(records), kraken_depth
 
 
 def read_lines(path):
@@ -61,20 +70,22 @@ def read(paths, venue):
     """{symbol: Capture}. A snapshot that names no symbol belongs to the only symbol there is."""
     parser, records, unreadable = Parser(venue), [], []
     for path in sorted(paths):
-        latest, open_windows = None, []
+        latest, windows, open_windows, count_before = None, [], [], len(records)
         for line in read_lines(path):
             try:
                 found = parser.parse(line)
             except ValueError:
                 open_windows.append([latest, None])
-                unreadable.append(open_windows[-1])
+                windows.append(open_windows[-1])
                 continue
             records += found
             for _, record in found:
-                if time := getattr(record, "time", None):
+                if time := record.time:
                     for window in open_windows:
                         window[1] = time
                     latest, open_windows = time, []
+        # A file without one whole message is nobody's capture.
+        unreadable += windows if len(records) > count_before else []
 
     symbols = {symbol for symbol, _ in records if symbol}
     captures = defaultdict(lambda: Capture(venue, unreadable=unreadable))

@@ -33,6 +33,7 @@ class Trade:
 
 @dataclass(frozen=True)
 class Ticker:
+    time: int | None
     id: int
     bid: str
     ask: str
@@ -66,7 +67,7 @@ def binance(message):
         time = data["T"] * MILLISECOND
         yield data["s"], Trade(time, number, data["p"], data["q"], not data["m"], is_off_book)
     elif kind == "bookTicker" or (kind is None and "B" in data):
-        yield data["s"], Ticker(data["u"], data["b"], data["a"])
+        yield data["s"], Ticker(time, data["u"], data["b"], data["a"])
 
 
 def bybit(message):

@@ -12,6 +12,12 @@ from llm_qc.forecast import ForecastSettings
 from llm_qc.pipeline.settings import Settings
 
 PATHS = {"landing", "store", "policy", "settings", "questions", "traces"}
+# The YAML says `model`, but on the class that name is Resolvable's.
+SPELLED_MODEL = dg.Resolver(
+    lambda _, name: name,
+    model_field_name="model",
+    description="Such as anthropic:claude-sonnet-4-6.",
+)
 
 
 class Forecasting(dg.Resolvable, dg.Model):
@@ -34,10 +40,7 @@ class GateComponent(dg.Component, dg.Resolvable, dg.Model):
     end: str | None = None
     key_prefix: str | None = None
     policy: str | None = Field(None, description="The team's data-quality policy, a text file.")
-    # It is `model` in the YAML; on this class, that name is Resolvable's.
-    panel: Annotated[str | None, dg.Resolver.default(model_field_name="model")] = Field(
-        None, description="Such as anthropic:claude-sonnet-4-6."
-    )
+    panel: Annotated[str | None, SPELLED_MODEL] = None
     settings: str | None = Field(None, description="A YAML file with all other settings.")
     consumers: str | None = Field(None, description="Your assets to run with each partition.")
     backtest: bool | None = None

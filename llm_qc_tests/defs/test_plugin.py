@@ -50,8 +50,15 @@ def first_minute(defs, landing):
 
 
 def test_the_component_runs_the_gate_from_yaml(tmp_path, monkeypatch):
-    forecasting = "  forecasting: {questions: questions.yaml, traces: traces}\n"
-    write_dg_project(tmp_path, forecasting)
+    more = """
+  model: "{{ env.DESK_MODEL }}"
+  settings: settings.yaml
+  end: 2025-03-05
+  forecasting: {questions: questions.yaml, traces: traces}
+"""
+    write_dg_project(tmp_path, more)
+    monkeypatch.setenv("DESK_MODEL", "rules")
+    (tmp_path / "settings.yaml").write_text("model: anthropic:overruled-by-the-attribute\n")
     (tmp_path / "questions.yaml").write_text("- {id: rain, text: Will it rain}\n")
     monkeypatch.syspath_prepend(tmp_path)
     try:

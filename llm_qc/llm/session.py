@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from llm_qc.core.errors import LlmQcError, Undecided
+from llm_qc.core.errors import LlmQcError, Undecided, explain
 from llm_qc.core.redact import redact
 from llm_qc.core.text import one_line, shorten
 from llm_qc.llm.calls import Call
@@ -72,8 +72,7 @@ class _Question(NamedTuple, Generic[Reply]):
         try:
             reply = self.reply_type.model_validate_json(text)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))} {e['msg']}".strip() for e in error.errors())
-            raise InvalidReply("; ".join(faults)) from None
+            raise InvalidReply(explain(error)) from None
         if self.check:
             self.check(reply)
         return reply

@@ -11,5 +11,5 @@ class ModelSettings(BaseModel, frozen=True, extra="forbid"):
     max_reply_tokens: PositiveInt = 8000
     """Providers count a model's hidden reasoning against this too."""
     max_tokens_per_partition: PositiveInt = 150_000
-    """For one session: a partition's review, or a forecast."""
+    """For one session: a partition's review, or one stage of a forecast."""
     max_tokens_per_run: PositiveInt = 5_000_000

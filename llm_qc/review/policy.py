@@ -5,11 +5,11 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from llm_qc.capture.files import DAMAGED_ARCHIVE, RawFile
+from llm_qc.capture.files import RawFile
 from llm_qc.core.errors import InputError
 from llm_qc.core.redact import redact
 
-MOST_BYTES = 1_000_000
+MOST_BYTES = 1 << 20
 _OPENS_CLAUSE = re.compile(r"\s*(?:[-*+•]\s|\d+[.)]\s|#|\|)")
 _CLOSES_CLAUSE = re.compile(r"^#|[.!?。]\s*$")
 
@@ -36,18 +36,7 @@ class Policy(BaseModel, frozen=True):
 
 
 def read_policy(file: RawFile) -> Policy:
-    try:
-        with file.open() as stream:
-            content = stream.read(MOST_BYTES + 1)
-    except DAMAGED_ARCHIVE as error:
-        raise InputError(f"{file.url}: the archive is damaged ({error}).") from None
-    if len(content) > MOST_BYTES:
-        raise InputError(f"{file.url}: over {MOST_BYTES:,} bytes, too long to be a policy.")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{file.url}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+    text = file.text(MOST_BYTES)
     if "\0" in text:
         raise InputError(f"{file.url}: not UTF-8 text. Save it as UTF-8.")
     if not text.strip():

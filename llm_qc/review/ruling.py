@@ -33,7 +33,7 @@ def rule(hearing: Hearing, settled_by: SettledBy) -> Report:
         )
     versions = list(hearing.versions)
     proposed = [version.decision for version in versions[-1:]]
-    objected = [Decision.QUARANTINE] if settled_by == "no_quorum" and quotes else []
+    objected = [Decision.QUARANTINE] if settled_by == "no_quorum" else []
     decision = strictest([audit.floor, *proposed, *objected])
     if settled_by == "quorum" and proposed != [decision]:
         settled_by = "floor"

@@ -82,7 +82,7 @@ def test_an_invalid_reply_is_asked_again_once_with_the_reason(serve):
     server = serve(in_turn({"number": 2}, GOOD, "rubbish", {"number": "x"}))
     assert ask(new_session(), check=odd_only) == 7
     assert "it is even" in server.requests[1].prompt
-    with pytest.raises(ModelFailed, match="number Input should be a valid integer"):
+    with pytest.raises(ModelFailed, match="number: Input should be a valid integer"):
         ask(new_session())
     assert len(server.requests) == 4
 

@@ -57,6 +57,8 @@ def test_no_panel_accepts_wrongly_or_withholds_without_evidence(monkeypatch):
         if report.decision == Decision.ACCEPT:
             assert report.settled_by == "quorum", seed
             assert all(vote.accept for vote in report.rounds[-1]), seed
+        elif report.settled_by == "no_quorum" and case.floor != Decision.ACCEPT:
+            assert report.decision == Decision.QUARANTINE, seed
         elif report.decision != case.floor:
             assert not all(violation.proven for violation in report.violated_invariants), seed
         assert replay(case, outcome).report == report

@@ -33,7 +33,8 @@ def test_every_mix_of_findings_gets_its_floor_and_is_reported_whole(settings):
     for decisions in product([None, "REPAIR_REQUIRED", "QUARANTINE"], repeat=len(TOPICS)):
         case = audit(*(finding(t, d) for t, d in zip(TOPICS, decisions, strict=True) if d))
         report = review(case, **settings).report
-        assert report.decision == report.decision_path[-1] == case.floor
+        expected = Decision.QUARANTINE if report.settled_by == "no_quorum" else case.floor
+        assert report.decision == report.decision_path[-1] == expected
         assert [v.source for v in report.violated_invariants] == [f.source for f in case.findings]
         assert report.affected_ranges == [f.ranges[0] for f in case.findings]
         assert report.recommended_actions == [f.remedy for f in case.findings]

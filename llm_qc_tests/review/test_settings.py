@@ -102,7 +102,7 @@ def test_a_policy_is_cut_into_clauses_by_line(tmp_path, content):
         (b"Fine.\ncaf\xe9", "line 2: not UTF-8"),
         (PROSE.encode("utf-16-le"), "not UTF-8"),
         (b" \n", "is empty"),
-        (b"a" * 1_000_001, "too long"),
+        (b"a" * (2**20 + 1), "limit of 1 MB"),
     ],
     ids=["latin-1", "utf-16", "empty", "huge"],
 )

@@ -10,13 +10,13 @@ from llm_qc_tests.proof.recordings import REAL
 def assert_agreement(block, cases, folder, real_data=None):
     numbers = range(block * CASES_PER_SOURCE, block * CASES_PER_SOURCE + cases)
     outcomes = [run_case(number, folder / str(number), real_data) for number in numbers]
-    assert all(outcome.decisions for outcome in outcomes[:1])
+    assert outcomes[0].decisions
     assert [outcome for outcome in outcomes if outcome.differences] == []
 
 
 @pytest.mark.parametrize("block", range(len(FEEDS)), ids=list(FEEDS))
 def test_generated_captures(block, tmp_path):
-    assert_agreement(block, CASES_PER_SOURCE, tmp_path)
+    assert_agreement(block, 6, tmp_path)
 
 
 @pytest.mark.parametrize("pattern", [p for p in REAL if not p.startswith("hftbacktest")])

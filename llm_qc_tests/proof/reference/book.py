@@ -51,11 +51,15 @@ class Book:
     def contradicts(self, other_bid, other_ask):
         """Whether a best price differs where the snapshot and the updates leave nothing unknown."""
         bid, ask = self.best()
-        bids = {price or Decimal(0) for price in (bid, other_bid)}
-        asks = {price or Decimal("Infinity") for price in (ask, other_ask)}
-        return (len(bids) > 1 and max(bids) >= self.lowest_known) or (
-            len(asks) > 1 and min(asks) <= self.highest_known
+        bid_differs = (
+            other_bid and bid != other_bid and max(other_bid, bid or 0) >= self.lowest_known
         )
+        ask_differs = (
+            other_ask
+            and ask != other_ask
+            and min(other_ask, ask or other_ask) <= self.highest_known
+        )
+        return bool(bid_differs or ask_differs)
 
     def top(self, count):
         bids = [self.bids[price] for price in heapq.nlargest(count, self.bids)]

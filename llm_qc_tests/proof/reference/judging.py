@@ -19,7 +19,7 @@ def judge(capture, observe=lambda message, book: None):
         _follow_in_band(capture, replay)
     _judge_trades(capture, result)
     for ticker in capture.tickers:
-        if not (number(ticker.bid) and number(ticker.ask)):
+        if None in (number(ticker.bid), number(ticker.ask)):  # Zero quotes an empty side.
             result.add(QUARANTINE, "invalid ticker", ticker.time, is_vague=True)
     for before, after in capture.unreadable:
         # At either end of a file, the line is taken to lie within a second of its neighbour.
@@ -54,8 +54,7 @@ class Replay:
         self.disputed = set()
         self.tickers = {}
         for ticker in capture.tickers:
-            if number(ticker.bid) and number(ticker.ask):
-                self.tickers.setdefault(ticker.id, []).append(ticker)
+            self.tickers.setdefault(ticker.id, []).append((number(ticker.bid), number(ticker.ask)))
 
     def fail(self, what, *times, ids=None, is_vague=False):
         self.result.add(
@@ -91,7 +90,7 @@ class Replay:
             self.fail("checksum mismatch", time_before, time)
         elif self.book.is_crossed():
             self.fail("crossed book", time)
-        elif any(self.book.contradicts(number(t.bid), number(t.ask)) for t in tickers):
+        elif any(self.book.contradicts(*quote) for quote in tickers):
             self.fail("ticker disagrees", time)
         else:
             self.result.proven[-1][1] = max(time, self.result.proven[-1][1])
@@ -129,9 +128,9 @@ def _follow_binance(capture, replay):
                 replay.fail("no bridge", *times, ids=lost, is_vague=is_vague)
             elif not before or snapshot.last != before.last:
                 replay.reset(snapshot, update.time)
-            elif replay.contradicts(snapshot):
-                replay.fail("two books at one id", time_before, update.time)
             else:  # It is the book that the update before left, so it holds from then.
+                if replay.contradicts(snapshot):
+                    replay.fail("two books at one id", time_before, update.time)
                 replay.reset(snapshot, time_before if is_valid(snapshot) else update.time)
         replay.apply(update, before)
     # A snapshot at the very last id needs no bridge.

@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -50,16 +51,21 @@ def demo(
         run("draw_coverage")
         _forecast(run)
 
-    home, program = folder / "dagster", Path(sys.executable).with_name("dagster")
-    store = shlex.quote(str(folder / "store"))
+    programs = Path(sys.executable).parent
+    own, dagster = _typed(programs / "llm-qc"), _typed(programs / "dagster")
+    home = shlex.quote(str(folder / "dagster"))  # Dagster insists on an absolute one.
     print(
         "\nNext\n"
-        f"  llm-qc status --store {store}\n"
-        "  llm-qc forecast replay\n"
+        f"  {own} status --store {_typed(folder / 'store')}\n"
+        f"  {own} forecast replay\n"
         "  make ui, or without the checkout:\n"
-        f"    LLM_QC_DEMO={shlex.quote(str(folder))} DAGSTER_HOME={shlex.quote(str(home))} "
-        f"{shlex.quote(str(program))} dev -m llm_qc.defs.demo"
+        f"    LLM_QC_DEMO={_typed(folder)} DAGSTER_HOME={home} {dagster} dev -m llm_qc.defs.demo"
     )
+
+
+def _typed(path: Path) -> str:
+    here = Path.cwd()
+    return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))
 
 
 def _gate(run: "Run", store: "Store") -> None:
@@ -86,9 +92,7 @@ def _gate(run: "Run", store: "Store") -> None:
             print("\nWhy one was quarantined\n")
             print_report(verdict.report)
             print("\nAround the check: a run of nothing but that partition's backtest\n")
-            print(
-                "  " + _failure(run("judge", partition.key, only="backtest")).replace("\n", "\n  ")
-            )
+            print(indent(_failure(run("judge", partition.key, only="backtest")), "  "))
 
 
 def _failure(result: "dg.ExecuteInProcessResult") -> str:

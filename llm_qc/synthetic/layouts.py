@@ -102,4 +102,4 @@ def collector_log(markets: Sequence[Recording]) -> Pieces:
         yield market.messages[-1].received, f"INFO  {symbol} flushed {len(market.messages)} lines"
 
     for time, text in sorted(entry for market in markets for entry in entries(market)):
-        yield "collector-log.txt", f"{rfc3339(time)[:-4]}Z {text}\n"
+        yield "collector.log", f"{rfc3339(time)[:-4]}Z {text}\n"

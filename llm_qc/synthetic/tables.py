@@ -133,5 +133,5 @@ def bundle(markets: Sequence[Recording]) -> Pieces:
             "best_bid": snapshot.bids[0],
             "best_ask": snapshot.asks[0],
         }
-        yield "snapshot-metadata.json", document(snapshot=metadata)
+        yield "snapshot.json", document(snapshot=metadata)
     yield "data-quality-policy.md", POLICY

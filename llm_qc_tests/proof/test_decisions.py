@@ -6,7 +6,7 @@ import pytest
 
 import llm_qc
 from llm_qc.pipeline.settings import Settings
-from llm_qc.synthetic import FEEDS, Snapshot, Ticker, Trade, cut_short
+from llm_qc.synthetic import FEEDS, Snapshot, Text, Ticker, Trade, cut_short
 from llm_qc_tests.proof.comparing import id_ranges
 from llm_qc_tests.proof.markets import BINANCE, COINM, SPOT, USDM, three_minutes
 
@@ -99,6 +99,19 @@ def test_missing_trades_are_named(check):
     market = three_minutes()
     first = market.select(Trade, 90)[0].id
     assert id_ranges(check(market.lose_trades(90, 3)), "trade_id") == [(first, first + 2)]
+
+
+def test_an_unreadable_line_before_the_first_message_counts(check):
+    market = three_minutes("okx").snapshot(10)
+    opening = market.select(Snapshot)[0]
+    half = Text(opening.time, opening.received, market.feed.wire(opening)[:200])
+    assert check(market.edit(opening, half)).decision == "REPAIR_REQUIRED"
+
+
+@pytest.mark.parametrize(("inside", "expected"), [(False, "QRA"), (True, "QRR")])
+def test_a_snapshot_proves_a_quiet_spell_only_if_it_holds_no_later_id(inside, expected, minutes):
+    market = three_minutes(quiet=(110, 129)).lose_updates(30).snapshot(129, inside=inside)
+    assert minutes(market) == expected
 
 
 def test_spot_updates_may_overlap(check):

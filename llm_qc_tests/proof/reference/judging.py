@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 from llm_qc_tests.proof.reference.book import Book, is_valid, number
 from llm_qc_tests.proof.reference.judgement import QUARANTINE, REPAIR, Judgement
-from llm_qc_tests.proof.reference.wire import SECOND
+from llm_qc_tests.proof.reference.wire import SECOND, Trade
 
 
 def judge(capture, observe=lambda message, book: None):
@@ -28,12 +28,20 @@ def judge(capture, observe=lambda message, book: None):
     return result
 
 
+def _by_value(message):
+    """So that 0 and 0.00 are one content."""
+    if isinstance(message, Trade):
+        return replace(message, price=number(message.price), size=number(message.size))
+    bids, asks = ([tuple(map(number, level)) for level in s] for s in (message.bids, message.asks))
+    return replace(message, bids=bids, asks=asks)
+
+
 def _in_order(messages, result, identity, rank):
     """Without repeats and in order of rank, and the identities that had two contents."""
     kept, disputed, furthest = {}, set(), None
     for message in messages:
         if earlier := kept.get(identity(message)):
-            if earlier != message:
+            if _by_value(earlier) != _by_value(message):
                 disputed.add(earlier)
                 result.add(QUARANTINE, "one id, two contents", earlier.time, message.time)
             continue
@@ -133,9 +141,6 @@ def _follow_binance(capture, replay):
                     replay.fail("two books at one id", time_before, update.time)
                 replay.reset(snapshot, time_before if is_valid(snapshot) else update.time)
         replay.apply(update, before)
-    # A snapshot at the very last id needs no bridge.
-    if waiting and updates and not replay.book and waiting[0].last == updates[-1].last:
-        replay.reset(waiting[0], updates[-1].time)
 
 
 def _follow_in_band(capture, replay):
@@ -172,9 +177,11 @@ def _check_link(before, message, replay):
     elif replay.venue == "okx":
         if (message.last if message.is_snapshot else message.previous) != before.last:
             replay.fail("gap", *times)
+    elif message.is_snapshot and message.last == 1 != before.last:
+        replay.book = None  # Bybit restarted: no fault, but no chain crosses a restart.
     elif message.is_snapshot:
         # Bybit numbers a snapshot like the update before it, or next after it.
-        if message.last not in (1, before.last, before.last + 1):
+        if message.last not in (before.last, before.last + 1):
             replay.fail("gap", *times, ids=(before.last + 1, message.last))
     elif message.last != before.last + 1:
         replay.fail("gap", *times, ids=_lost_between(before.last, message))

@@ -27,7 +27,7 @@ class Judgement:
     proven: list = field(default_factory=list)
     """[start, end] of each stretch in which the book is proven."""
     span: tuple = (0, 0)
-    """The times of the first and last depth message."""
+    """The times of the first and last message of the depth stream."""
 
     def add(self, decision, what, *times, ids=None, is_vague=False):
         known = [time for time in times if time is not None] or self.span

@@ -10,10 +10,11 @@ from llm_qc_tests.proof.reference.wire import SECOND, Trade
 
 def judge(capture, observe=lambda message, book: None):
     """`observe` is shown the book after each message that leaves it proven."""
-    times = [message.time for message in capture.depth if message.time]
+    is_binance = capture.venue.startswith("binance")
+    times = [m.time for m in capture.depth if not (is_binance and m.is_snapshot)]
     result = Judgement(span=(min(times), max(times)) if times else (0, 0))
     replay = Replay(capture, result, observe)
-    if capture.venue.startswith("binance"):
+    if is_binance:
         _follow_binance(capture, replay)
     else:
         _follow_in_band(capture, replay)

@@ -34,6 +34,8 @@ class _Course(NamedTuple):
     prior_time: Array
     interrupted: Array
     is_event: Array
+    stood_before: Array
+    """A snapshot with no id of its bridging event in it: the book since the event before."""
 
 
 class DepthAudit:
@@ -90,7 +92,8 @@ class DepthAudit:
         compared = snapshot & (batch.rows["last"] == MISSING) & self._provable
         orders = r.BREAKS * (links.damaged | (links.interrupted & ~snapshot))
         orders |= r.COMPARE_ALL * compared
-        course = _Course(orders, links.prior_time, links.interrupted, np.ones(len(orders), bool))
+        is_event = np.ones(len(orders), bool)
+        course = _Course(orders, links.prior_time, links.interrupted, is_event, ~is_event)
         if own and (bridged := self.snapshots.bridge(batch.rows, links)):
             orders[bridged.before] = r.BREAKS * links.damaged[bridged.before]
             batch, course = _with_snapshots(batch, course, bridged)
@@ -105,8 +108,7 @@ class DepthAudit:
             self.tickers.tally(tickers, rows["last"], tops, course.is_event)
         self._record(rows, tops, quotes, course.prior_time, names)
         interrupted = course.interrupted | (tops.outcome & r.SNAPSHOT_DIFFERS != 0)
-        # Nothing happened between the last stale event and the one that bridges the snapshot.
-        since = np.where(course.is_event | interrupted, rows["time"], course.prior_time)
+        since = np.where(course.stood_before & ~interrupted, course.prior_time, rows["time"])
         self.coverage.extend(rows["time"], tops.outcome & r.PROVEN != 0, interrupted, since)
         return Replayed(batch, tops, course.is_event)
 
@@ -154,4 +156,5 @@ def _with_snapshots(batch: Batch, course: _Course, bridged: Bridged) -> tuple[Ba
         np.insert(course.prior_time, before, course.prior_time[before]),
         np.insert(interrupted, before, course.interrupted[before]),
         np.insert(course.is_event, before, False),
+        np.insert(course.stood_before, before, rows["last"] < batch.rows["first"][before]),
     )

@@ -122,7 +122,7 @@ class Ledger:
         if not len(rows):
             return
         first, last = np.minimum(starts[rows], ends[rows]), np.maximum(starts[rows], ends[rows])
-        touching = np.flatnonzero((first < self.span.end) & (last >= self.span.start))
+        touching = np.flatnonzero(first < self.span.end)  # Others are the next partition's alone.
         listed, rest = np.split(touching, [MOST_LISTED - self._listed[fault]])
         self._listed[fault] += len(listed)
         self._cases += [(fault, case(rows[n]), int(first[n]), int(last[n])) for n in listed]

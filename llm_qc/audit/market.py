@@ -187,7 +187,7 @@ class MarketAudit:
 
     def _marks(self) -> list[Outage]:
         """Records damage to the files, and returns the disconnects marked in them."""
-        outages, (opens, closes) = [], self.span
+        outages = []
         for share in self.inputs.shares:
             for mark in share.marks:
                 if mark.kind != "disconnect":
@@ -195,7 +195,7 @@ class MarketAudit:
                     start, end = mark.reach or self.span
                     fault, evidence = notes.DAMAGE[mark.kind]
                     case = Case(share.name, mark.line, evidence.format(mark.line), mark.kind)
-                    self._ledger.add(fault, min(start, closes - 1), max(end, opens), case)
+                    self._ledger.add(fault, min(start, self.span.end - 1), end, case)
                 elif mark.start != MISSING:
                     outages.append(Outage(share.name, mark.line, mark.start, mark.end))
         return outages

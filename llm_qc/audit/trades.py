@@ -136,7 +136,7 @@ class TradeAudit:
         if last and depth and not following:
             silences.append(Span(last.time, depth.end))
         for start, end in silences:
-            if last and 0 < last.usual_silence < end - start:
+            if last and 0 < last.usual_silence < end - start and end >= self._ledger.span.start:
                 evidence = (
                     f"No trade from {at(start)} to {at(end)} while depth goes on; a pause of over "
                     f"{last.usual_silence / SECOND:.0f} s is unusual here. A trade id on the far "

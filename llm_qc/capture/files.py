@@ -16,6 +16,7 @@ from typing import IO, Any, TypeAlias, cast
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.spec import AbstractBufferedFile
 
 from llm_qc.capture.inflate import CORRUPT, DECOMPRESSORS, Inflating, refuse_bombs
 from llm_qc.core.errors import InputError
@@ -51,6 +52,8 @@ class RawFile:
         """The file's content, decompressed."""
         with ExitStack() as stack:
             stream = stack.enter_context(self.fs.open(self.path, "rb"))
+            if isinstance(stream, AbstractBufferedFile):  # A remote file, which lacks `read1`.
+                stream = io.BufferedReader(stream)
             magic = stream.read(4)
             stream.seek(0)
             if decompressor := DECOMPRESSORS.get(magic) or DECOMPRESSORS.get(magic[:2]):

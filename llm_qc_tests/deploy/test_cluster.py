@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 import llm_qc
+from llm_qc.pipeline.gate import Gate
 from llm_qc_tests.conftest import ROOT
 from llm_qc_tests.defs.processes import BIN, free_port, kill, running, until
 from llm_qc_tests.defs.project import market
@@ -101,6 +102,7 @@ def test_a_backfill_over_two_workers_equals_the_embedded_run_though_one_is_kille
 
         command("dagster", "job", "launch", "--job", "llm_qc_land")
         until(lambda: runs("llm_qc_land", dg.DagsterRunStatus.SUCCESS))
+        assert not Gate(os.environ["LLM_QC_STORE"]).unlanded([os.environ["LLM_QC_LANDING"]])
         # As the UI asks for one. Runs of `dagster job backfill` are never retried.
         repository = {"repositoryLocationName": "llm_qc", "repositoryName": "__repository__"}
         backfill = {

@@ -7,7 +7,7 @@ import dagster as dg
 from pydantic import ValidationError
 
 from llm_qc.capture.files import Location
-from llm_qc.core.errors import InputError
+from llm_qc.core.errors import InputError, explain
 from llm_qc.defs.assets import partitioned_assets
 from llm_qc.defs.automation import build_automation
 from llm_qc.defs.io_manager import accepted_data_io_manager
@@ -78,8 +78,7 @@ def build_gate(
             pool=pool,
         )
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError(f"The gate cannot be built. {'; '.join(faults)}") from None
+        raise InputError(f"The gate cannot be built. {explain(error)}") from None
 
     assets = [landed_files_asset(options), *partitioned_assets(options), coverage_asset(options)]
     resources = {

@@ -1,5 +1,7 @@
-"""Everyday questions to a store of 100,000 partitions, all of them really ingested."""
+"""Everyday questions to a store of 100,000 partitions."""
 
+import os
+import shutil
 import subprocess
 import sys
 from datetime import timedelta
@@ -11,7 +13,9 @@ import llm_qc
 from benchmarks.inputs import cached
 from benchmarks.measure import Bench, decided
 from benchmarks.one_partition import dagster_home
+from llm_qc.capture.files import find_files
 from llm_qc.defs.factory import build_gate
+from llm_qc.store.sources import Sources, key_of
 from llm_qc.synthetic import START, generate
 
 DAY = timedelta(days=1)
@@ -20,22 +24,35 @@ HOURS = 1000
 
 
 def _fill(seed: int, instruments: int, folder: Path) -> None:
-    """Thin markets, in hourly partitions, from a collector's daily files."""
-    for number in range(instruments):
-        market = generate(
-            seed=seed + number,
-            symbol=f"C{number}USDT",
-            start=MIDNIGHT - timedelta(minutes=10),
-            seconds=3600 * HOURS + 1200,
-            updates_per_second=1 / 120,
-            trades_per_second=1 / 120,
-            tickers_per_second=0,
-            depth=10,
-        )
-        paths = market.write(folder / "landing", "hftbacktest")
-        # The ten minutes at each end only carry the chain across the outer edges.
-        decided(llm_qc.ingest(paths, store=folder / "store", every="1h")[1:-1], "ACCEPT")
-        print(f"  {(number + 1) * HOURS:,} partitions", flush=True)
+    """One thin market is ingested, in hourly partitions from a collector's daily files.
+
+    The others are hard links to its files under other symbols: ingesting each takes too long, and
+    what is timed here finds and opens files without caring whose data they hold.
+    """
+    market = generate(
+        seed=seed,
+        symbol="C0USDT",
+        start=MIDNIGHT - timedelta(minutes=10),
+        seconds=3600 * HOURS + 1200,
+        updates_per_second=1 / 120,
+        trades_per_second=1 / 120,
+        tickers_per_second=0,
+        depth=10,
+    )
+    landing, root = folder / "landing", folder / "store"
+    paths = market.write(landing, "hftbacktest")
+    for number in range(1, instruments):
+        for path in paths:
+            shutil.copy(path, landing / path.name.replace("c0usdt", f"c{number}usdt"))
+    # The ten minutes at each end only carry the chain across the outer edges.
+    decided(llm_qc.ingest(paths, store=root, every="1h")[1:-1], "ACCEPT")
+    sources = Sources(llm_qc.Store(root).storage, None)
+    for file in sources.unlanded(find_files([landing])):
+        sources.mark_landed(key_of(file.url), sources.version_of(file), True)
+    for original in [*root.glob("partitions/*/C0USDT"), *root.glob("accepted/*/*/symbol=C0USDT")]:
+        for number in range(1, instruments):
+            twin = original.with_name(original.name.replace("C0", f"C{number}"))
+            shutil.copytree(original, twin, copy_function=os.link)
 
 
 def store(bench: Bench) -> None:

@@ -54,10 +54,12 @@ def hour(seed: int, container: str = "hftbacktest") -> Path:
 
 
 def quarter_hour(seed: int, feed: str, container: str, compress: str) -> Path:
+    """A bundle gets five minutes, since a quarter of an hour is past its limit of size."""
+    seconds = 300 if container == "bundle" else 900
     return cached(
         f"{feed}-{container}-{compress}",
         seed,
-        lambda folder: busy(seed, 900, feed).write(folder, container, compress=compress),
+        lambda folder: busy(seed, seconds, feed).write(folder, container, compress=compress),
     )
 
 

@@ -1,5 +1,7 @@
 """The `llm-qc` command. Modules here import the heavy layers only inside their commands."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -27,6 +29,9 @@ app.add_typer(forecast.app, name="forecast")
 
 
 def main() -> None:
+    # Scanning numba's objects for cycles, while importing and at exit, costs a fifth of a check.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Symbols and log lines may hold any character, and a pipe may take only ASCII.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -189,9 +189,14 @@ def _bundle(**changes):
 def test_a_bundle_keeps_repeats_empty_events_and_faults(saved):
     found = contents(saved(_bundle()))[SPOT, Stream.DEPTH]
     assert [(m["last"], m["levels"]) for m in found] == [(2, []), (2, []), (4, [(0.1, 2)])]
-    for fault in ({"bids": [["1"]]}, {"bids": [["", ""]]}, {"asks": None}):
+    for fault in ({"bids": [["1"]]}, {"bids": [["", ""]]}):
         assert contents(saved(_bundle(**fault)))[SPOT, Stream.DEPTH][-1]["flags"] == INVALID
-    for fault in ({"final_update_id": None}, {"first_update_id": 9}, {"event_time": "soon"}):
+    for fault in (
+        {"final_update_id": None},
+        {"first_update_id": 9},
+        {"event_time": "soon"},
+        {"asks": None},
+    ):
         assert [mark.kind for mark in marks(saved(_bundle(**fault)))] == ["unreadable"]
     with pytest.raises(InputError, match=r"line \d+: not JSON"):
         contents(saved(_bundle()[:-20]))

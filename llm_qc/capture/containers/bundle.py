@@ -3,23 +3,26 @@
 Only what the venue sent is read. Rebuilt best prices, bridges and gaps are the audit's to work out.
 """
 
-import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
 
+import msgspec
 import numpy as np
+from msgspec import Raw
 
-from llm_qc.capture.columns import strings
-from llm_qc.capture.containers.assembly import Piece, assemble
-from llm_qc.capture.containers.grid import ArrowGrid
 from llm_qc.capture.containers.headings import instrument_named
-from llm_qc.capture.containers.schema import Table
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.limits import MAX_LINE_BYTES
-from llm_qc.capture.records import Batch, Mark, PassedOver, Stream
-from llm_qc.capture.venues.binance import market
+from llm_qc.capture.lines.blocks import Block
+from llm_qc.capture.lines.harvest import Harvest, Owners
+from llm_qc.capture.lines.messages import Keys, Messages
+from llm_qc.capture.lines.reader import decode_blocks
+from llm_qc.capture.records import MISSING, SELL, SNAPSHOT, Array, Batch, Mark, PassedOver, Stream
+from llm_qc.capture.venues.binance import is_chained, market
+from llm_qc.capture.venues.venue import Dialect
 from llm_qc.core.errors import InputError
+from llm_qc.core.names import Instrument
 
 _SIGNS = [
     (r'"events"\s*:\s*\[', r'"(?:first|final)_update_id"\s*:'),
@@ -28,10 +31,24 @@ _SIGNS = [
     (r'"(?:events|trades)"\s*:\s*\[\s*\]', r'"symbol"\s*:'),
 ]
 _JSON_LINES = re.compile(r"\}[ \t\r]*\n\s*\{")
-_PREVIOUS = ("previous_final_update_id", "previous_update_id", "pu")
-_ABSENT = "(absent)"
+_PREVIOUS = "previous_final_update_id"
+_FUTURES = re.compile(rb'"previous_final_update_id"\s*:\s*"?\d')
+_KEYS = Keys(
+    f"event_time first_update_id final_update_id {_PREVIOUS} captured_at last_update_id "
+    "trade_time aggregate_trade_id price quantity buyer_was_maker",
+    bids="bids",
+    asks="asks",
+)
+_MESSAGES_A_BLOCK = 2000
+_ON_ONE_LINE = bytes.maketrans(b"\n", b" ")
 
-Row = dict[str, str]
+
+class _Document(msgspec.Struct):
+    symbol: str = ""
+    venue: str = ""
+    events: list[Raw] = []
+    trades: list[Raw] = []
+    snapshot: dict[str, Raw] | None = None
 
 
 def matches(file: RawFile, head: bytes) -> bool:
@@ -42,102 +59,98 @@ def matches(file: RawFile, head: bytes) -> bool:
 
 
 def read(file: RawFile) -> Iterator[Batch | Mark | PassedOver]:
-    text, document = _load(file)
-    events, trades = (_objects(document.get(key, [])) for key in ("events", "trades"))
-    snapshots = _objects([document["snapshot"]] if "snapshot" in document else [])
-    symbol = _text(document.get("symbol", ""))
-    futures = any(event.get(key) for event in events for key in _PREVIOUS)
-    venue = _text(document.get("venue") or market(symbol.upper(), futures))
-    if not (instrument := instrument_named(venue, symbol)):
+    """Each message is laid on a line of its own, for the scanner that reads all the others."""
+    content = file.text(MAX_LINE_BYTES).encode()
+    document = _parse(file, content)
+    futures = any(_FUTURES.search(event) for event in document.events[:1])
+    venue = document.venue or market(document.symbol.upper(), futures)
+    if not (instrument := instrument_named(venue, document.symbol)):
         raise InputError(f'{file.url}: the document needs a "symbol", such as "BTCUSDT".')
-    table = Table(file, instrument, Stream.AGGREGATES)
-    pieces = []
-    for key, messages in (
-        ("last_update_id", [_snapshot(file, snapshot) for snapshot in snapshots]),
-        ("final_update_id", [_event(event) for event in events]),
-        ("aggregate_trade_id", [[_trade(trade)] for trade in trades]),
+    snapshots = [] if document.snapshot is None else [_with_sides(file, document.snapshot)]
+    for key, messages, take in (
+        ("last_update_id", snapshots, _snapshots),
+        ("final_update_id", document.events, _events),
+        ("aggregate_trade_id", document.trades, _trades),
     ):
-        if messages:
-            pieces.append(_piece(table, messages, _lines(text, key, len(messages))))
-    return assemble(file, pieces)
+        lines = _lines(content, key, len(messages))
+        dialect = Dialect(_KEYS, partial(_read, instrument, take))
+        for item in decode_blocks(file, _blocks(messages), [dialect]):
+            if isinstance(item, Batch):
+                item.rows["line"] = lines[item.rows["line"] - 1]
+            yield item._replace(line=int(lines[item.line - 1])) if isinstance(item, Mark) else item
+    if not (snapshots or document.events or document.trades):
+        yield PassedOver(1)  # An interval without data, which is no error.
 
 
-def _load(file: RawFile) -> tuple[str, dict[str, Any]]:
-    with file.open() as stream:
-        content = stream.read(MAX_LINE_BYTES + 1)
-    if len(content) > MAX_LINE_BYTES:
-        raise InputError(f"{file.url}: a JSON document is longer than {MAX_LINE_BYTES >> 20} MiB.")
-    text = content.decode("utf-8-sig", errors="replace")
+def _parse(file: RawFile, content: bytes) -> _Document:
     try:
-        # Numbers stay as they were written, to be read exactly.
-        return text, json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{file.url}, line {error.lineno}: not JSON ({error.msg}).") from None
+        return msgspec.json.decode(content.translate(_ON_ONE_LINE), type=_Document)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{file.url}: not a bundle's document ({error}).") from None
+    except msgspec.DecodeError as error:
+        byte = re.search(r"\(byte (\d+)\)", str(error))
+        line = 1 + content.count(b"\n", 0, int(byte[1]) if byte else None)
+        raise InputError(f"{file.url}, line {line}: not JSON ({error}).") from None
     except RecursionError:
         raise InputError(f"{file.url}: the JSON is nested too deeply.") from None
 
 
-def _objects(items: Any) -> list[dict[str, Any]]:
-    """Whatever is not an object stays, as an empty one, to be reported as unreadable."""
-    return [i if isinstance(i, dict) else {} for i in (items if isinstance(items, list) else [{}])]
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value)
-    return value.encode(errors="replace").decode() if isinstance(value, str) else _ABSENT
-
-
-def _lines(text: str, key: str, count: int) -> list[int]:
-    """The line of each message's id; its position in the list where those do not pair up."""
-    pieces = text.split(f'"{key}"')[:-1]
-    lines = 1 + np.cumsum([piece.count("\n") for piece in pieces])
-    return lines.tolist() if len(lines) == count else list(range(1, count + 1))
-
-
-def _piece(table: Table, messages: list[list[Row]], lines: list[int]) -> Piece:
-    rows = [row | {"message": str(n)} for n, message in enumerate(messages) for row in message]
-    columns = {name: strings([row[name] for row in rows]) for name in rows[0]}
-    return table.decode(ArrowGrid(columns, np.repeat(lines, [len(one) for one in messages])))
-
-
-def _with_levels(head: Row, bids: Any, asks: Any) -> list[Row]:
-    rows = [head | {"side": "", "price": "", "size": ""}]
-    for side, levels in (("bid", bids), ("ask", asks)):
-        for level in levels if isinstance(levels, list) else [None]:
-            price, size, *_ = [*level, None, None] if isinstance(level, list) else [None, None]
-            rows.append(head | {"side": side, "price": _text(price), "size": _text(size)})
-    return rows
-
-
-def _event(event: dict[str, Any]) -> list[Row]:
-    head = {
-        "time": _text(event.get("event_time")),
-        "first_update_id": _text(event.get("first_update_id") or None),
-        "update_id": _text(event.get("final_update_id") or None),
-        "previous_update_id": next((_text(event[key]) for key in _PREVIOUS if event.get(key)), ""),
-    }
-    return _with_levels(head, event.get("bids"), event.get("asks"))
-
-
-def _snapshot(file: RawFile, snapshot: dict[str, Any]) -> list[Row]:
-    head = {
-        "time": _text(snapshot.get("captured_at")),
-        "update_id": _text(snapshot.get("last_update_id") or None),
-        "is_snapshot": "true",
-    }
+def _with_sides(file: RawFile, snapshot: dict[str, Raw]) -> Raw:
     for side in ("bid", "ask"):
         if f"{side}s" not in snapshot and f"best_{side}" not in snapshot:
             raise InputError(f'{file.url}: the snapshot has neither "{side}s" nor "best_{side}".')
-    bids, asks = (snapshot.get(f"{s}s", [snapshot.get(f"best_{s}")]) for s in ("bid", "ask"))
-    return _with_levels(head, bids, asks)
+    best = {f"{side}s": [snapshot.get(f"best_{side}")] for side in ("bid", "ask")}
+    return Raw(msgspec.json.encode({**best, **snapshot}))
 
 
-def _trade(trade: dict[str, Any]) -> Row:
-    return {
-        "time": _text(trade.get("trade_time", trade.get("event_time"))),
-        "trade_id": _text(trade.get("aggregate_trade_id")),
-        "price": _text(trade.get("price")),
-        "size": _text(trade.get("quantity")),
-        "is_buyer_maker": _text(trade.get("buyer_was_maker")),
-    }
+def _lines(content: bytes, key: str, count: int) -> Array:
+    """The line of each message's id; its position in the list where those do not pair up."""
+    pieces = content.split(f'"{key}"'.encode())[:-1] if count else []
+    if len(pieces) != count:
+        return np.arange(1, count + 1)
+    return np.asarray(1 + np.cumsum([piece.count(b"\n") for piece in pieces]))
+
+
+def _blocks(messages: list[Raw]) -> Iterator[Block]:
+    for start in range(0, len(messages), _MESSAGES_A_BLOCK):
+        some = messages[start : start + _MESSAGES_A_BLOCK]
+        ends = np.cumsum([len(message) + 1 for message in some], dtype="i4") - 1
+        yield Block(np.frombuffer(bytearray(b"\n").join([*some, b""]), "u1"), ends, start + 1)
+
+
+def _read(
+    instrument: Instrument,
+    take: Callable[[Messages, Owners, Harvest], None],
+    messages: Messages,
+    out: Harvest,
+) -> None:
+    whole = messages[messages.field("depth") == 0]
+    take(whole, Owners(np.zeros(len(whole), "i8"), [instrument]), out)
+
+
+def _events(events: Messages, owners: Owners, out: Harvest) -> None:
+    time, previous = events.time("event_time"), events.integer(_PREVIOUS)
+    first, last = events.integer("first_update_id"), events.integer("final_update_id")
+    complete = is_chained(first, last, previous) & (time != MISSING) & events.has_both_sides
+    out.events(events, owners, complete, time=time, first=first, last=last, previous=previous)
+
+
+def _snapshots(snapshots: Messages, owners: Owners, out: Harvest) -> None:
+    time, last = snapshots.time("captured_at"), snapshots.integer("last_update_id")
+    complete = (last >= 0) & snapshots.has_both_sides
+    out.events(snapshots, owners, complete, Stream.SNAPSHOTS, time=time, last=last, flags=SNAPSHOT)
+
+
+def _trades(trades: Messages, owners: Owners, out: Harvest) -> None:
+    ids, maker = trades.integer("aggregate_trade_id"), trades.words("buyer_was_maker")
+    out.trades(
+        trades,
+        owners,
+        (ids >= 0) & maker.among("true", "false"),
+        ("price", "quantity"),
+        Stream.AGGREGATES,
+        time=trades.time("event_time", unless=(trades.has("trade_time"), "trade_time")),
+        first=ids,
+        last=ids,
+        flags=SELL * maker.among("true"),
+    )

@@ -1,6 +1,6 @@
 """Decodes a line-framed file, a block to a thread."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from llm_qc.capture.lines.harvest import Harvest
 from llm_qc.capture.lines.messages import Messages, Refusal
 from llm_qc.capture.records import MISSING, Array, Batch, Mark, PassedOver, Stream
 from llm_qc.capture.venues import DIALECTS
+from llm_qc.capture.venues.venue import Dialect
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
 from llm_qc.core.threads import overlapped
@@ -27,8 +28,14 @@ class Decoded(NamedTuple):
 def read(file: RawFile, head: bytes) -> Iterator[Batch | Mark | PassedOver]:
     opening = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     pretty = opening.partition(b"\n")[0].strip() in (b"{", b"[")
-    tardis = bool(TARDIS.match(opening))
-    dialects = list(range(len(DIALECTS)))
+    blocks = read_blocks(file, one_document=pretty)
+    return decode_blocks(file, blocks, list(DIALECTS), tardis=bool(TARDIS.match(opening)))
+
+
+def decode_blocks(
+    file: RawFile, blocks: Iterable[Block], dialects: list[Dialect], *, tardis: bool = False
+) -> Iterator[Batch | Mark | PassedOver]:
+    """`dialects` is kept with the one that reads most of the file first."""
 
     def decode(block: Block) -> Decoded:
         try:
@@ -38,7 +45,7 @@ def read(file: RawFile, head: bytes) -> Iterator[Batch | Mark | PassedOver]:
 
     limits: dict[Instrument, int] = {}
     marks = _MarkTimer()
-    for decoded in overlapped(decode, read_blocks(file, one_document=pretty)):
+    for decoded in overlapped(decode, blocks):
         limits |= decoded.harvest.depth_limits
         for batch in decoded.harvest.batches:
             batch.depth_limit = limits.get(batch.instrument, 0)
@@ -49,7 +56,7 @@ def read(file: RawFile, head: bytes) -> Iterator[Batch | Mark | PassedOver]:
     yield from marks.waiting
 
 
-def _decode_block(block: Block, dialects: list[int], tardis: bool) -> Decoded:
+def _decode_block(block: Block, dialects: list[Dialect], tardis: bool) -> Decoded:
     frames = frame(block, tardis=tardis)
     harvest = Harvest(len(block.ends))
     harvest.unreadable[frames.unreadable] = True
@@ -58,13 +65,13 @@ def _decode_block(block: Block, dialects: list[int], tardis: bool) -> Decoded:
     for dialect in tried:
         if not len(lines):
             break
-        messages = Messages.read(block, frames, lines, DIALECTS[dialect].keys)
+        messages = Messages.read(block, frames, lines, dialect.keys)
         scanned = np.zeros(len(block.ends), bool)
         scanned[messages.field("line")] = True
         harvest.unreadable[lines] = ~scanned[lines]
-        DIALECTS[dialect].read(messages, harvest)
-        if 2 * harvest.used[lines].sum() > len(lines) and dialect != tried[0]:
-            dialects[:] = [dialect, *(other for other in tried if other != dialect)]
+        dialect.read(messages, harvest)
+        if 2 * harvest.used[lines].sum() > len(lines) and dialect is not tried[0]:
+            dialects[:] = [dialect, *(other for other in tried if other is not dialect)]
         lines = lines[scanned[lines] & ~harvest.claimed[lines]]
 
     marked = dict.fromkeys(frames.disconnects, "disconnect")

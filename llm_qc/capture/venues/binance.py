@@ -31,6 +31,11 @@ def market(symbol: str, futures: bool) -> str:
     return COINM if COIN_MARGINED.search(symbol) else USDM if futures else SPOT
 
 
+def is_chained(first: Array, last: Array, previous: Array) -> Array:
+    """Whether an event's ids make sense together."""
+    return np.asarray((first >= 0) & (first <= last) & (previous < last))
+
+
 def _owners(symbols: Words, futures: Array) -> Owners:
     instruments = [named(market(s, f), s) for s in symbols.texts for f in (False, True)]
     return Owners(2 * symbols.codes + futures, instruments)
@@ -61,7 +66,7 @@ def _of_the_whole_book(messages: Messages) -> Messages:
 def _depth(depth: Messages, out: Harvest) -> None:
     time, futures = depth.time("E"), depth.has("pu")
     first, last, previous = depth.integer("U"), depth.integer("u"), depth.integer("pu")
-    chained = (first >= 0) & (first <= last) & (previous < last) & (futures == (previous >= 0))
+    chained = is_chained(first, last, previous) & (futures == (previous >= 0))
     complete = chained & (time != MISSING) & depth.has_both_sides
     owners = _owners(depth.words("s"), futures)
     out.events(depth, owners, complete, time=time, first=first, last=last, previous=previous)

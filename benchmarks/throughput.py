@@ -71,7 +71,12 @@ def formats(bench: Bench) -> None:
     folders = {case: inputs.quarter_hour(bench.seed, *case) for case in cases}
     seconds = bench.race(
         "llm_qc.ingest on a generated quarter of an hour",
-        {", ".join(case): partial(bench.ingest, folders[case], every="15m") for case in cases},
+        {
+            ", ".join(case): partial(
+                bench.ingest, folders[case], every="5m" if "bundle" in case else "15m"
+            )
+            for case in cases
+        },
     )
     rates = [inflate(folders[case]) / 1e6 / time for case, time in zip(cases, seconds, strict=True)]
     print(f"  {', '.join(base)} runs at {rates[0]:.0f} MB/s, counted after inflating")

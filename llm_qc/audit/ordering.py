@@ -11,7 +11,6 @@ from llm_qc.capture.records import (
     EVENT,
     INVALID,
     MISSING,
-    NO_CHECKSUM,
     OFF_BOOK,
     SELL,
     SNAPSHOT,
@@ -19,6 +18,7 @@ from llm_qc.capture.records import (
     Array,
     Batch,
     Stream,
+    is_distinctive,
 )
 from llm_qc.capture.shares import Chunk, Share
 from llm_qc.capture.venues import rule_for
@@ -170,7 +170,7 @@ def _identity(rows: Array, content: Array) -> tuple[Array, Array, Array]:
     if rows.dtype == EVENT:
         has_id = rows["last"] != MISSING
         ids = _mix(rows["last"], rows["previous"] == rows["last"], rows["flags"] & SNAPSHOT)
-        distinctive = has_id | (rows["checksum"] != NO_CHECKSUM)
+        distinctive = has_id | is_distinctive(rows)
     else:
         has_id = (rows["last"] != MISSING) | (rows["first"] >= UNIQUE_TAG)
         ids, distinctive = _mix(rows["first"]), rows["first"] != MISSING

@@ -188,3 +188,8 @@ class PassedOver(NamedTuple):
     """Well-formed messages of streams that are not used, such as candles and acknowledgements."""
 
     messages: int
+
+
+def is_distinctive(events: Array) -> Array:
+    """Whether, ids aside, an event's twin can only be a repeat: it fixes the state of the book."""
+    return np.asarray((events["checksum"] != NO_CHECKSUM) | (events["flags"] & SNAPSHOT != 0))

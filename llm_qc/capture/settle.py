@@ -7,7 +7,7 @@ import numpy as np
 
 from llm_qc.capture.files import RawFile
 from llm_qc.capture.landmarks import landmarks_of, place
-from llm_qc.capture.records import MISSING, NO_CHECKSUM, Array, Batch, Stream
+from llm_qc.capture.records import MISSING, Array, Batch, Stream, is_distinctive
 from llm_qc.capture.venues import rule_for
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
@@ -128,7 +128,7 @@ def _smooth_chained(rows: Array, before: np.void) -> None:
 def _smooth_in_file_order(rows: Array, floor: int) -> None:
     """With no ids the file's order is the only order. A repeat keeps its time, to be found by."""
     times = rows["time"]
-    signature = times ^ (rows["checksum"] << 31)
-    repeat = rows["checksum"] != NO_CHECKSUM
+    signature = times ^ (rows["checksum"] << 31) ^ rows["levels"]
+    repeat = is_distinctive(rows)
     repeat[np.unique(signature, return_index=True)[1]] = False
     np.copyto(times, np.maximum(np.maximum.accumulate(times), floor), where=~repeat)

@@ -177,3 +177,12 @@ def test_past_a_few_hundred_gaps_one_finding_spans_the_rest(tmp_path):
     gaps = [v for v in report.violated_invariants if v.invariant == "update_id_continuity"]
     assert len(gaps) == 301
     assert re.match(r"\d+ more faults of this kind", gaps[-1].evidence)
+
+
+def test_a_late_repeat_of_a_snapshot_with_no_checksum_is_dropped(tmp_path):
+    market = generate("kraken-v1")
+    [snapshot], update = market.select(Snapshot), market.update_at(30)
+    market.edit(update, update, replace(snapshot)).write(tmp_path)
+    [report] = llm_qc.check(tmp_path)
+    assert report.decision == "ACCEPT"
+    assert "Exact repeats of depth events, dropped: 1." in report.supporting_evidence

@@ -23,7 +23,7 @@ from llm_qc.core.names import Instrument
 DOCUMENT = re.compile(
     r"(?i)(\.(md|rst|ya?ml|toml|py|ipynb|png|pdf|checksum)|^(licen[sc]e|readme).*)$"
 )
-DATA = re.compile(r"(?i)\.(gz|zst|zip|jsonl|ndjson|csv|parquet|data|html?)$|\.(ws|http)\.")
+DATA = re.compile(r"(?i)\.(gz|zst|zip|jsonl?|ndjson|csv|parquet|data|html?)$|\.(ws|http)\.")
 FRAMED = re.compile(rb"\W*((wss?|https?)://|[\d.]+:? \{)")
 LOG = re.compile(r"(?i)(\b|_)logs?(\b|_)")
 

@@ -85,3 +85,10 @@ def test_each_limit_is_refused_within_a_gigabyte(tmp_path):
     for path, message, refusal in zip(paths, contents, refusals, strict=True):
         assert refusal.startswith(str(path))
         assert message in refusal
+
+
+def test_a_cut_off_snapshot_file_is_named_not_passed_over(tmp_path):
+    generate().lose_snapshots().write(tmp_path)
+    (tmp_path / "snapshot.json").write_text('{"lastUpdateId": 7, "bids": [["1", ')
+    with pytest.raises(llm_qc.InputError, match=r"snapshot\.json, line 1"):
+        llm_qc.check(tmp_path)

@@ -167,15 +167,17 @@ def _levels(text: Array, at: int, end: int, side: int, timed: bool, scan: Scan, 
         if opener != OPEN_ARRAY and opener != OPEN:
             return UNREADABLE
         price = size = 0.0
-        price_tail = size_tail = price_places = size_places = position = 0
+        price_tail = size_tail = price_places = size_places = position = roles_seen = 0
         price_status = size_status = BAD
         while position == 0 or text[unsigned(i)] == COMMA:
             i, role = skip_space(text, i + 1, end), position
             if opener == OPEN:
                 i, key = _key(text, i, end)
                 role = 0 if key == PRICE_KEY else 1 if key == SIZE_KEY else 3
-                if i < 0:
+                # A key that comes twice means that two levels were spliced together.
+                if i < 0 or roles_seen >> role & 1:
                     return UNREADABLE
+                roles_seen |= (role < 2) << role
             if role == 0:
                 i, price, price_tail, price_places, price_status = _number(text, i, end)
             elif role == 1:

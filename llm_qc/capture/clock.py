@@ -8,8 +8,9 @@ from llm_qc.core.times import SECOND
 
 # 2001 to 2100. So narrow a range lets the size of a number tell its unit.
 EARLIEST, LATEST = 1_000_000_000, 4_102_444_800
-ZERO, POINT, PLUS, MINUS, COLON, UPPER_Z = b"0.+-:Z"
-DAYS_BEFORE_MONTH = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])
+ZERO, POINT, PLUS, MINUS, COLON, SPACE, UPPER_T, UPPER_Z = b"0.+-: TZ"
+ISO_SHAPE = np.array(list(b"-00-00T00:00:00"), "u1")
+DAYS_BEFORE_MONTH = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 
 
 @inlined
@@ -50,16 +51,29 @@ def _fraction(text: Array, at: int, end: int) -> tuple[int, int]:
     return i, nanoseconds
 
 
+@inlined
+def _pair(text: Array, at: int) -> int:
+    return (signed(text[at]) - ZERO) * 10 + signed(text[at + 1]) - ZERO
+
+
 @helper
 def _iso(text: Array, year: int, at: int, end: int) -> tuple[int, int]:
     """The rest of an ISO 8601 time after its year. It must state its zone."""
-    i, month = _digits(text, at + 1, end)
-    i, day = _digits(text, i + 1, end)
-    i, hour = _digits(text, i + 1, end)
-    i, minute = _digits(text, i + 1, end)
-    i, second = _digits(text, i + 1, end)
-    if i != at + 15 or not (1 <= month <= 12 and 1 <= day <= 31 and hour < 24):
-        return i, MISSING
+    i = at + len(ISO_SHAPE)
+    if i > end:
+        return at, MISSING
+    for n, wanted in enumerate(ISO_SHAPE):
+        byte = text[at + n]
+        fits = np.uint8(byte - ZERO) < 10 if wanted == ZERO else byte == wanted
+        if not (fits or (wanted == UPPER_T and byte == SPACE)):
+            return at, MISSING
+    month, day, hour = _pair(text, at + 1), _pair(text, at + 4), _pair(text, at + 7)
+    minute, second = _pair(text, at + 10), _pair(text, at + 13)
+    if not (1 <= month <= 12 and hour < 24 and minute < 60 and second <= 60):
+        return at, MISSING
+    leap_day = year % 4 == 0 and month == 2
+    if not 1 <= day <= DAYS_BEFORE_MONTH[month] - DAYS_BEFORE_MONTH[month - 1] + leap_day:
+        return at, MISSING
     i, nanoseconds = _fraction(text, i, end)
     if i + 3 <= end and (text[i] == PLUS or text[i] == MINUS):
         sign = 1 if text[i] == MINUS else -1

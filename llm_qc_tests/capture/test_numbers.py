@@ -70,3 +70,11 @@ def test_times_read_the_same_in_every_spelling(microseconds, offset):
 def test_the_size_of_a_count_tells_its_unit():
     counts = np.array([1723161256, 1723161256000, 1723161256000000, 1723161256000000000, 5, -3])
     assert to_nanoseconds(counts).tolist() == [1723161256 * 10**9] * 4 + [-1, -1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2025-03-04T12:[4110Z", "2025-02-30T12:00:00Z", "2025-03-04T12:61:00Z", "2025-03-04T12:00:00"],
+)
+def test_a_damaged_or_zoneless_time_is_not_read(text):
+    assert read(text) == -1

@@ -40,7 +40,7 @@ def mutate(content, random):
 
 def numbers_in(line):
     """Every number that the message spells, in order. Raises if its structure is not JSON."""
-    message = line[re.search(rb"[{\[]", line).start() :]
+    message = line[re.match(rb"(\s*https?://\S+ -> )?[^{\[]*", line).end() :]
     json.loads(LITERAL_OR_STRING.sub(lambda m: b'""' if m[0][:1] == b'"' else b"0", message))
     words = (word.strip(b'"').decode("latin-1") for word in LITERAL_OR_STRING.findall(message))
     return [Decimal(word) for word in words if NUMBER.fullmatch(word)]

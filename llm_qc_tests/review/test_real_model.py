@@ -19,7 +19,10 @@ def settings(monkeypatch):
     if not url:
         pytest.skip("set LLM_QC_TEST_MODEL_URL to a local OpenAI-compatible server")
     monkeypatch.setenv("OPENAI_BASE_URL", url)
-    return llm_qc.Settings(model="openai:local", max_reply_tokens=400, timeout_seconds=900)
+    # One round: a tiny model on a CPU can take a quarter of an hour over a second.
+    return llm_qc.Settings(
+        model="openai:local", max_rounds=1, max_reply_tokens=400, timeout_seconds=900
+    )
 
 
 def test_a_real_model_goes_through_the_review_and_cannot_lower_the_floor(settings):

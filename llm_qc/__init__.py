@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from llm_qc.pipeline.api import check, ingest
     from llm_qc.pipeline.settings import Settings
     from llm_qc.review.report import Report
-    from llm_qc.store.reader import MarketData, Store
+    from llm_qc.store.market_data import MarketData
+    from llm_qc.store.reader import Store
 
 __all__ = [
     "InputError",
@@ -27,7 +28,7 @@ __all__ = [
 _HOMES = {
     "InputError": "core.errors",
     "LlmQcError": "core.errors",
-    "MarketData": "store.reader",
+    "MarketData": "store.market_data",
     "NotAccepted": "core.errors",
     "Report": "review.report",
     "Settings": "pipeline.settings",

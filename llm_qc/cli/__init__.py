@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -17,13 +18,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (judge.check, judge.ingest, stored.status, stored.override, stored.withdraw):
-    app.command()(command)
-app.command()(show.show)
-app.command()(repair.repair)
-app.command()(export.export)
-app.command()(evaluate.evaluate)
-for command in (operate.resume, operate.stale, demo.demo):
+COMMANDS: list[Callable[..., None]] = [
+    *(judge.check, judge.ingest, stored.status, stored.override, stored.withdraw),
+    *(show.show, repair.repair, export.export, evaluate.evaluate),
+    *(operate.resume, operate.stale, demo.demo),
+]
+for command in COMMANDS:
     app.command()(command)
 app.add_typer(forecast.app, name="forecast")
 

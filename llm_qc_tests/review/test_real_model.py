@@ -26,7 +26,9 @@ def settings(monkeypatch):
 
 
 def test_a_real_model_goes_through_the_review_and_cannot_lower_the_floor(settings):
-    audit = audit_of(next(case for case in CASES if case.name == "no bridge"), settings.terms)
+    # Every role has a finding of its own to speak of.
+    case = next(case for case in CASES if case.name == "outage over trades")
+    audit = audit_of(case, settings.terms)
     reviewer, calls = Reviewer(settings, POLICY), []
     # A tiny model often fails its turn. Each retry keeps the answers so far and asks for the rest.
     for _ in range(8):

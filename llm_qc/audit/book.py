@@ -44,7 +44,8 @@ class Book(NamedTuple):
 
 def book_of(levels: Levels, *, changes: int = 0, capacity: int = SMALLEST) -> Book:
     """With room for so many more changes. Kernels cannot allocate."""
-    capacity = max(capacity, 4 << (len(levels.key) + changes).bit_length())
+    # A quarter to spare, so that rebuilding a full book is paid for by the changes that filled it.
+    capacity = max(capacity, 2 << ((len(levels.key) + changes) * 5 // 4).bit_length())
     room = capacity // 2
     book = Book(
         entries=np.zeros(capacity, ENTRY),
@@ -53,8 +54,7 @@ def book_of(levels: Levels, *, changes: int = 0, capacity: int = SMALLEST) -> Bo
         ranked=np.empty((2, MOST_RANKED), "i8"),
         ladder=new_ladder(room),
     )
-    # Worst first, so that each level goes on the end of the ladder.
-    _load(book, levels.select(np.argsort(levels.key, kind="stable")))
+    _load(book, levels)
     return book
 
 
@@ -65,9 +65,9 @@ def with_room(book: Book, changes: int) -> Book:
 
 def levels_of(book: Book) -> Levels:
     """Bids from the best down, then asks from the best up."""
-    live = book.entries.take(np.flatnonzero(book.entries["size"]))
-    live = live.take(np.argsort(-live["key"]))
-    return Levels(*(np.ascontiguousarray(live[name]) for name in Levels._fields))
+    levels = Levels.empty(book.depth.sum())
+    _unload(book, levels)
+    return levels
 
 
 @inlined
@@ -102,6 +102,18 @@ def put_all(book: Book, levels: Levels, start: int, end: int) -> None:
             add(book.ladder, signed(key < 0), key, signed(slot))
     book.depth[BIDS] += both - asks
     book.depth[ASKS] += asks
+
+
+@helper
+def fill(book: Book, levels: Levels, start: int, end: int) -> None:
+    """`put_all` for a whole book. It comes best first, and the ladder is cheap only at its top."""
+    while start < end:
+        stop = start + 1
+        while stop < end and levels.key[stop] < levels.key[stop - 1]:
+            stop += 1
+        for n in range(stop - 1, start - 1, -1):
+            put_all(book, levels, n, n + 1)
+        start = stop
 
 
 @inlined
@@ -168,4 +180,18 @@ def clear(book: Book) -> None:
 
 @compiled
 def _load(book: Book, levels: Levels) -> None:
-    put_all(book, levels, signed(0), len(levels.key))
+    fill(book, levels, signed(0), len(levels.key))
+
+
+@compiled
+def _unload(book: Book, out: Levels) -> None:
+    ladder, row = book.ladder, 0
+    for side in (BIDS, ASKS):
+        for position in range(ladder.leaves[side] - 1, -1, -1):
+            leaf = ladder.order[side, position]
+            for n in range(ladder.filled[leaf] - 1, -1, -1):
+                entry = book.entries[ladder.slots[leaf, n]]
+                if entry["size"]:
+                    out.key[row], out.size[row] = entry["key"], entry["size"]
+                    out.size_tail[row], out.places[row] = entry["size_tail"], entry["places"]
+                    row += 1

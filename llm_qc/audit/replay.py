@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from llm_qc.audit.book import ASKS, BIDS, Book, best, clear, cut_worst, put_all, slot_of, worst
+from llm_qc.audit.book import (
+    ASKS,
+    BIDS,
+    Book,
+    best,
+    clear,
+    cut_worst,
+    fill,
+    put_all,
+    slot_of,
+    worst,
+)
 from llm_qc.audit.checksums import verify
 from llm_qc.capture.records import NO_CHECKSUM, SNAPSHOT, Array, Levels
 from llm_qc.core.compiled import compiled, helper
@@ -90,7 +101,7 @@ def _reset(book: Book, states: Array, levels: Levels, start: int, end: int, orde
         differs = not _is_whole_book(book, levels, start, end)
     bid, ask = best(book, BIDS)[0], best(book, ASKS)[0]
     clear(book)
-    put_all(book, levels, start, end)
+    fill(book, levels, start, end)
     if state["proven"] and order & COMPARE_BEST:
         differs |= _contradicts(bid, best(book, BIDS)[0], state["bid_floor"])
         differs |= _contradicts(ask, best(book, ASKS)[0], state["ask_floor"])

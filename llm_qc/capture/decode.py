@@ -23,14 +23,13 @@ def read_head(file: RawFile) -> bytes:
     return head
 
 
-def decode(file: RawFile) -> Iterator[Batch | Mark | PassedOver]:
+def decode(file: RawFile, settler: Settler) -> Iterator[Batch | Mark | PassedOver]:
     """Every message has a time, but for tickers and snapshots that the file cannot place.
 
     Such a snapshot may also have an empty symbol; `landmarks.place` settles it from other files.
     """
     head = read_head(file)
     table = next((container for container in TABLES if container.matches(file, head)), None)
-    settler = Settler(file)
     instruments: set[Instrument] = set()
     try:
         for item in table.read(file) if table else reader.read(file, head):

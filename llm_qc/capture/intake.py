@@ -12,11 +12,11 @@ import xxhash
 from llm_qc.capture.arrow import to_arrow, to_numpy
 from llm_qc.capture.decode import decode, read_head
 from llm_qc.capture.files import POLICY_NAME, RawFile
-from llm_qc.capture.landmarks import could_be_of, landmarks_of, place
+from llm_qc.capture.landmarks import place
 from llm_qc.capture.records import MISSING, Array, Batch, Mark, Stream
+from llm_qc.capture.settle import Settler
 from llm_qc.capture.shares import Chunk, LogShare, Share
 from llm_qc.capture.staging import MARGIN, Slot, Stager, slots_of
-from llm_qc.capture.venues import rule_for
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
 
@@ -79,13 +79,17 @@ class Reading:
         if POLICY_NAME.search(file.name) or (DOCUMENT.search(file.name) and not file.named):
             return Intake()
         intake, stager = Intake(), Stager(file, blob, self.length)
-        seen: dict[Instrument, list[Array]] = defaultdict(list)
+        settler = Settler(file)
         loose: list[Batch] = []
         recognised = log_ruled_out = False
-        for item in decode(file):
+        for item in decode(file, settler):
             if isinstance(item, Batch):
                 recognised = True
-                self._take_batch(item, stager, seen, loose)
+                unplaced = not item.instrument.symbol or item.rows["time"][0] == MISSING
+                if item.stream is Stream.SNAPSHOTS and unplaced:
+                    loose.append(item)
+                else:
+                    stager.add(item)
                 if self.progress:
                     self.progress(file, int(item.rows["line"][-1]))
             elif isinstance(item, Mark):
@@ -99,24 +103,12 @@ class Reading:
             _refuse_unless_harmless(file, stager.passed_over)
         intake.needs_siblings = bool(loose)
         known = others.landmarks() if loose else {}
-        for snapshot in loose:
-            if placed := place(snapshot, file, could_be_of(snapshot, known), final=True):
+        for snapshots in loose:
+            for placed in place(snapshots, file, known, final=True, of_other_files=True)[0]:
                 stager.add(placed)
         intake.shares = stager.finish()
-        intake.landmarks = {name: self._thinned(np.concatenate(p)) for name, p in seen.items()}
+        intake.landmarks = {name: self._thinned(own) for name, own in settler.landmarks.items()}
         return intake
-
-    @staticmethod
-    def _take_batch(
-        batch: Batch, stager: Stager, seen: dict[Instrument, list[Array]], loose: list[Batch]
-    ) -> None:
-        unplaced = not batch.instrument.symbol or batch.rows["time"][0] == MISSING
-        if batch.stream is Stream.SNAPSHOTS and unplaced:
-            loose.append(batch)
-            return
-        if batch.stream is Stream.DEPTH and rule_for(batch.instrument.venue).side_snapshots:
-            seen[batch.instrument].append(landmarks_of(batch))
-        stager.add(batch)
 
     def _thinned(self, marks: Array) -> Array:
         ends = [rows[[0, -1]] for _, rows in slots_of(marks["time"], self.length)]

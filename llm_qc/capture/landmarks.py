@@ -1,8 +1,9 @@
-"""Placing a REST snapshot that names no symbol or no time, by the depth events around it."""
+"""Placing REST snapshots that name no symbol or no time, by the depth events around them."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -31,59 +32,68 @@ def landmarks_of(depth: Batch) -> Array:
     return marks
 
 
-def could_be_of(snapshot: Batch, known: Mapping[Instrument, Array]) -> dict[Instrument, Array]:
-    """Leaves out instruments at quite another price: the snapshot's own may not have come yet."""
-    best = np.abs(snapshot.levels.key[:1]).sum()
-    return {
-        instrument: marks
-        for instrument, marks in known.items()
-        if snapshot.instrument.symbol
-        or not best
-        or not (abs(marks["price"] - best) > best / 2).all()
-    }
-
-
 def place(
-    snapshot: Batch, file: RawFile, known: Mapping[Instrument, Array], *, final: bool
-) -> Batch | None:
-    """The snapshot with its instrument and time, or None while `known` cannot tell them."""
-    last = snapshot.rows["last"][0]
-    owners = _owners(snapshot, file, known)
-    if len(owners) > 1 and final:
-        names = ", ".join(sorted(map(str, owners)))
+    snapshots: Batch,
+    file: RawFile,
+    known: Mapping[Instrument, Array],
+    *,
+    final: bool,
+    of_other_files: bool = False,
+) -> tuple[list[Batch], Batch]:
+    """The snapshots that `known` can give an instrument and a time, and the rest."""
+    symbol, ids = snapshots.instrument.symbol, snapshots.rows["last"]
+    candidates = {
+        instrument: marks[np.argsort(marks["id"], kind="stable")]
+        for instrument, marks in known.items()
+        if symbol in ("", instrument.symbol)
+    }
+    fits = _fitting(snapshots, file, candidates, of_other_files and not symbol)
+    owners = fits.sum(axis=0)
+    if final and (owners > 1).any():
+        n = (owners > 1).argmax()
+        names = ", ".join(sorted(map(str, compress(candidates, fits[:, n]))))
         raise InputError(
-            f"{file.url}, line {snapshot.rows['line'][0]}: this snapshot names no symbol and could "
-            f'be of {names}. Add a "symbol" field to it, or put the symbol in the file\'s name.'
+            f"{file.url}, line {snapshots.rows['line'][n]}: this snapshot names no symbol and "
+            f'could be of {names}. Add a "symbol" field to it, or put the symbol in the file\'s '
+            "name."
         )
-    if len(owners) != 1:
-        return None
-    marks = known[owners[0]]
-    later = marks[marks["id"] >= last]
-    if not len(later) and not final:
-        return None
-    rows = snapshot.rows.copy()
-    if rows["time"][0] == MISSING:
-        rows["time"] = later["time"].min() if len(later) else marks["time"].max()
-    return replace(snapshot, instrument=owners[0], rows=rows)
+    placed, waiting = [], np.ones(len(ids), bool)
+    for (instrument, marks), fit in zip(candidates.items(), fits, strict=True):
+        own = np.flatnonzero(fit & (owners == 1) & (final | (ids <= marks["id"][-1])))
+        if len(own):
+            batch = replace(snapshots.select(own), instrument=instrument)
+            soonest = np.r_[np.minimum.accumulate(marks["time"][::-1])[::-1], marks["time"].max()]
+            times = batch.rows["time"]
+            np.copyto(
+                times, soonest[np.searchsorted(marks["id"], ids[own])], where=times == MISSING
+            )
+            placed.append(batch)
+            waiting[own] = False
+    return placed, snapshots.select(np.flatnonzero(waiting))
 
 
-def _owners(snapshot: Batch, file: RawFile, known: Mapping[Instrument, Array]) -> list[Instrument]:
-    """Narrowed by one clue after another, for as long as any is left."""
-    venue, symbol = snapshot.instrument
-    last = snapshot.rows["last"][0]
-    best = np.abs(snapshot.levels.key[:1]).sum()
+def _fitting(
+    snapshots: Batch, file: RawFile, candidates: Mapping[Instrument, Array], wary: bool
+) -> Array:
+    """[candidate, snapshot], narrowed by one clue after another for as long as any is left.
+
+    `wary` rules out instruments at quite another price: the snapshot's own may not have come yet.
+    """
+    ids, counts = snapshots.rows["last"], snapshots.rows["levels"]
+    best = np.zeros(len(ids))
+    best[counts > 0] = np.abs(snapshots.levels.key[(np.cumsum(counts) - counts)[counts > 0]])
     words = re.sub(r"[\W_]+", "_", f"_{file.name}_").upper()
-
-    def nearest(instrument: Instrument) -> np.void:
-        return known[instrument][np.abs(known[instrument]["id"] - last).argmin()]  # type: ignore[no-any-return]
-
-    owners = [instrument for instrument in known if symbol in ("", instrument.symbol)]
-    for clue in (
-        lambda i: abs(nearest(i)["price"] - best) <= SAME_MARKET * best,
-        lambda i: f"_{i.symbol}_" in words,
-        lambda i: i.venue == venue,
-        lambda i: known[i]["id"].min() <= last + 1 and last <= known[i]["id"].max(),
-    ):
-        if len(owners) > 1:
-            owners = list(filter(clue, owners)) or owners
-    return owners
+    fits, *clues = np.ones((5, len(candidates), len(ids)), bool)
+    same_price, in_file_name, same_venue, among_its_ids = clues
+    for n, (instrument, marks) in enumerate(candidates.items()):
+        if wary:
+            low, high = np.searchsorted(np.sort(marks["price"]), [best / 2, best * 3 / 2])
+            fits[n] = (low < high) | (best == 0) | np.isnan(marks["price"]).any()
+        price = np.interp(ids, marks["id"], marks["price"])
+        same_price[n] = np.abs(price - best) <= SAME_MARKET * best
+        in_file_name[n] = f"_{instrument.symbol}_" in words
+        same_venue[n] = instrument.venue == snapshots.instrument.venue
+        among_its_ids[n] = (marks["id"][0] <= ids + 1) & (ids <= marks["id"][-1])
+    for clue in clues:
+        fits &= clue | ~(fits & clue).any(axis=0)
+    return np.asarray(fits)

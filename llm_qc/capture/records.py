@@ -135,6 +135,10 @@ class Batch:
             levels = levels.runs((np.cumsum(counts) - counts)[rows], counts[rows])
         return replace(self, rows=self.rows.take(rows), levels=levels)
 
+    def copy(self) -> "Batch":
+        rows = self.rows.view(f"V{self.rows.itemsize}").copy().view(self.rows.dtype)
+        return replace(self, rows=rows, levels=Levels(*(column.copy() for column in self.levels)))
+
     def split(self, at: int | np.integer[Any]) -> tuple["Batch", "Batch"]:
         cut = self.rows["levels"][:at].sum() if self.rows.dtype == EVENT else 0
         return (

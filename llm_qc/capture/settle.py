@@ -28,7 +28,7 @@ class Settler:
 
     def settle(self, batch: Batch) -> Iterator[Batch]:
         if batch.stream is Stream.SNAPSHOTS:
-            self._waiting += [batch.select(np.array([n])) for n in range(len(batch.rows))]
+            self._waiting.append(batch)
         elif batch.stream is Stream.TICKERS:
             yield self._time_tickers(batch)
         elif batch.stream is not Stream.DEPTH:
@@ -39,26 +39,28 @@ class Settler:
                 self._depth[batch.instrument] = timed.rows
                 self._landmarks[batch.instrument].append(landmarks_of(timed))
 
+    @property
+    def landmarks(self) -> dict[Instrument, Array]:
+        """Of the depth so far, for each instrument whose snapshots are fetched on the side."""
+        for parts in self._landmarks.values():
+            parts[:] = [np.concatenate(parts)] if len(parts) > 1 else parts
+        return {instrument: parts[0] for instrument, parts in self._landmarks.items()}
+
     def place_snapshots(self, *, final: bool) -> Iterator[Batch]:
-        """At the end, one that this file cannot place comes out with what it has."""
+        """At the end, those that this file cannot place come out with what they have."""
         waiting, self._waiting = self._waiting, []
-        if waiting:
-            for parts in self._landmarks.values():
-                parts[:] = [np.concatenate(parts)] if len(parts) > 1 else parts
-        known = {instrument: parts[0] for instrument, parts in self._landmarks.items()}
-        for snapshot in waiting:
-            rows, named = snapshot.rows, bool(snapshot.instrument.symbol)
-            if named and rows["time"][0] != MISSING:
-                yield snapshot
-            elif placed := place(snapshot, self._file, known, final=final):
-                yield placed
-            elif named and rows["received"][0] != MISSING and snapshot.instrument not in known:
-                rows["time"] = rows["received"]
-                yield snapshot
-            elif final:
-                yield snapshot
-            else:
-                self._waiting.append(snapshot)
+        known = self.landmarks if waiting else {}
+        for batch in waiting:
+            complete, rest = _apart_if_complete(batch)
+            placed, rest = place(rest, self._file, known, final=final)
+            if rest.instrument.symbol and rest.instrument not in known:
+                rest.rows["time"] = rest.rows["received"]
+            by_receipt, rest = _apart_if_complete(rest)
+            yield from (part for part in (complete, *placed, by_receipt) if len(part.rows))
+            if len(rest.rows):
+                self._waiting.append(rest)
+        if final:
+            yield from self._waiting
         if final and self._untimed:
             line = next(iter(self._untimed.values())).rows["line"][0]
             if not self._last:
@@ -110,6 +112,12 @@ class Settler:
             borrowed += since * (including == len(ids))
         np.copyto(times, borrowed, where=untimed)
         return batch
+
+
+def _apart_if_complete(snapshots: Batch) -> tuple[Batch, Batch]:
+    """Those that have a symbol and a time, and the rest."""
+    complete = (snapshots.rows["time"] != MISSING) & bool(snapshots.instrument.symbol)
+    return snapshots.select(np.flatnonzero(complete)), snapshots.select(np.flatnonzero(~complete))
 
 
 def _smooth_chained(rows: Array, before: np.void) -> None:

@@ -17,7 +17,6 @@ from llm_qc.capture.records import (
     SNAPSHOT,
     Array,
     Batch,
-    Levels,
     Mark,
     Stream,
 )
@@ -130,9 +129,8 @@ class Stager:
             growing.held.append(batch)
             self._flush(growing)
         else:
-            # A copy, or a few levels would keep their whole block's buffers alive.
-            batch.levels = Levels(*(column.copy() for column in batch.levels))
-            growing.held.append(batch)
+            # A copy, or a few messages would keep their whole block's buffers alive.
+            growing.held.append(batch.copy())
             self._holding[id(growing)] = growing
 
     def _flush_all(self) -> None:

@@ -18,6 +18,7 @@ from llm_qc.capture.decimals import to_decimal
 from llm_qc.capture.decode import decode
 from llm_qc.capture.files import one_file
 from llm_qc.capture.records import EVENT, INVALID, TRADE, Batch
+from llm_qc.capture.settle import Settler
 from llm_qc.synthetic import BTC, FEEDS, MEME, containers_for, generate
 
 TOKENS = [
@@ -49,7 +50,8 @@ def numbers_in(line):
 def assert_nothing_misread(path):
     """Each level and trade that was read stands in its line, price then size."""
     lines = path.read_bytes().split(b"\n")
-    for batch in (item for item in decode(one_file(path)) if isinstance(item, Batch)):
+    file = one_file(path)
+    for batch in (item for item in decode(file, Settler(file)) if isinstance(item, Batch)):
         for n, row in enumerate(batch.rows):
             spelled = numbers_in(lines[row["line"] - 1])
             if batch.rows.dtype == EVENT:

@@ -57,6 +57,19 @@ def test_where_blocks_end_makes_no_difference(feed, tmp_path, monkeypatch):
     assert tables(capture, tmp_path / "in pieces") == expected != {}
 
 
+def test_blocks_that_many_instruments_share_lose_nothing_when_joined(tmp_path, monkeypatch):
+    markets = [
+        generate("binance-spot", seed=n, symbol=f"C{n}USDT", seconds=10, updates_per_second=2)
+        for n in range(40)
+    ]
+    markets[7] = markets[7].without(markets[7].updates[8:9])
+    [capture] = write(markets, tmp_path, "tardis-raw")
+    expected = llm_qc.check(capture)
+    assert [r.symbol for r in expected if r.decision != "ACCEPT"] == ["C7USDT"]
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 30_000)
+    assert llm_qc.check(capture) == expected
+
+
 @pytest.mark.parametrize("zeros", ["000", "000000"])
 def test_microseconds_and_nanoseconds_read_like_milliseconds(zeros, tmp_path):
     [clean] = generate("binance-spot").write(tmp_path / "clean")
@@ -118,6 +131,17 @@ def test_snapshots_beside_their_streams_find_them_in_any_order(tmp_path):
         for file in order:
             llm_qc.ingest(files[file], tmp_path / f"store{n}", every="1m")
         assert [s.state for s in llm_qc.Store(tmp_path / f"store{n}").statuses()] == ["ACCEPT"] * 4
+
+
+def test_snapshots_with_no_symbol_in_one_file_each_find_their_instrument(tmp_path):
+    coins = [Coin("BTC", 6_180_000, 2, 150, 3), Coin("ETH", 21_000, 1, 150, 3)]
+    markets = [generate("binance-spot", seconds=120, coin=coin).snapshot(70) for coin in coins]
+    lines = [m.feed.wire(m.select(Snapshot)[n]) for n in (0, 1) for m in markets]
+    write([market.lose_snapshots() for market in markets], tmp_path, "jsonl")
+    (tmp_path / "books.jsonl").write_text("\n".join(lines))
+    reports = llm_qc.check(tmp_path)
+    assert [report.decision for report in reports] == ["ACCEPT"] * 2
+    assert all("Bridged in all: 2." in " ".join(report.supporting_evidence) for report in reports)
 
 
 def test_a_snapshot_that_fits_two_instruments_is_refused_not_guessed(tmp_path):

@@ -87,6 +87,14 @@ def test_each_limit_is_refused_within_a_gigabyte(tmp_path):
         assert message in refusal
 
 
+def test_a_file_that_spans_too_many_partitions_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("llm_qc.capture.staging.MAX_PARTITIONS_PER_FILE", 3)
+    [capture] = generate(seconds=600, updates_per_second=1).write(tmp_path / "raw")
+    with pytest.raises(llm_qc.InputError, match=f"{capture.name}: spans over 3 partitions"):
+        llm_qc.ingest(capture, tmp_path / "store", every="1m")
+    assert llm_qc.Store(tmp_path / "store").statuses() == []
+
+
 def test_a_cut_off_snapshot_file_is_named_not_passed_over(tmp_path):
     generate().lose_snapshots().write(tmp_path)
     (tmp_path / "snapshot.json").write_text('{"lastUpdateId": 7, "bids": [["1", ')

@@ -7,20 +7,21 @@ import numpy as np
 from llm_qc.capture.decimals import to_decimal
 from llm_qc.capture.decode import decode
 from llm_qc.capture.records import EVENT, Batch, Mark
+from llm_qc.capture.settle import Settler
 
 
 def batches(*files):
     """One Batch for each instrument and stream."""
     found = defaultdict(list)
     for file in files:
-        for item in decode(file):
+        for item in decode(file, Settler(file)):
             if isinstance(item, Batch):
                 found[item.instrument, item.stream].append(item)
     return {key: Batch.join(parts) for key, parts in found.items()}
 
 
 def marks(file):
-    return [item for item in decode(file) if isinstance(item, Mark)]
+    return [item for item in decode(file, Settler(file)) if isinstance(item, Mark)]
 
 
 def messages(batch, *, without=("line",)):

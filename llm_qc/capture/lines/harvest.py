@@ -1,6 +1,6 @@
 """Where a venue puts what it has read from a block."""
 
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from llm_qc.capture import records
 from llm_qc.capture.cells import Words
 from llm_qc.capture.limits import MAX_SYMBOL_BYTES
 from llm_qc.capture.lines.messages import Messages
-from llm_qc.capture.records import INVALID, MISSING, Array, Batch, Stream
+from llm_qc.capture.records import INVALID, MISSING, OFF_BOOK, Array, Batch, Levels, Stream
 from llm_qc.core.names import Instrument
 
 Column = Array | int
@@ -59,11 +59,7 @@ class Harvest:
         columns = {"checksum": records.NO_CHECKSUM, "levels": messages.field("levels"), **columns}
         rows = self._rows(messages, records.EVENT, columns)
         rows["flags"] |= messages.invalid
-        for instrument, part in self._by_owner(messages, owners, complete):
-            own = rows.take(part)
-            starts = messages[part].field("first_level").astype("i8")
-            levels = messages.scan.levels.runs(starts, own["levels"].astype("i8"))
-            self.batches.append(Batch(instrument, stream, own, levels))
+        self._add(messages, owners, complete, stream, rows)
 
     def trades(
         self,
@@ -72,6 +68,7 @@ class Harvest:
         complete: Array,
         keys: tuple[str, str],
         stream: Stream = Stream.TRADES,
+        off_book_if_empty: Array | bool = False,
         **columns: Column,
     ) -> None:
         """`keys` name the price and the size."""
@@ -79,6 +76,7 @@ class Harvest:
         values = {"price": price.value, "size": size.value, "size_tail": size.tail}
         rows = self._rows(messages, records.TRADE, columns | values)
         rows["flags"] |= INVALID * ~(price.ok & size.ok)
+        rows["flags"] |= OFF_BOOK * (off_book_if_empty & (price.value == 0) & (size.value == 0))
         complete = complete & messages.has(keys[0]) & messages.has(keys[1])
         self._add(messages, owners, complete & (rows["time"] != MISSING), stream, rows)
 
@@ -95,9 +93,30 @@ class Harvest:
     def _add(
         self, messages: Messages, owners: Owners, complete: Array, stream: Stream, rows: Array
     ) -> None:
-        for instrument, part in self._by_owner(messages, owners, complete):
-            own = rows if len(part) == len(rows) else rows.take(part)
-            self.batches.append(Batch(instrument, stream, own))
+        """Sorts them by owner once, so that each of hundreds of instruments costs only a slice."""
+        lines = messages.field("line")
+        self.claimed[lines] = self.used[lines] = True
+        distinct = {owner: n for n, owner in enumerate(dict.fromkeys([None, *owners.instruments]))}
+        codes = np.array([distinct[owner] for owner in owners.instruments], "i4")
+        codes = codes.take(owners.codes) * complete
+        self.unreadable[lines[codes == 0]] = True
+        order = np.argsort(codes, kind="stable")[len(codes) - np.count_nonzero(codes) :]
+        edges = np.searchsorted(codes.take(order), np.arange(len(distinct)), "right")
+        rows = rows if len(distinct) == 2 and len(order) == len(rows) else rows.take(order)
+        levels, level_edges = Levels.empty(), np.zeros_like(edges)
+        if rows.dtype == records.EVENT:
+            counts = rows["levels"].astype("i8")
+            starts = messages[order].field("first_level").astype("i8")
+            levels = messages.scan.levels.runs(starts, counts)
+            level_edges = np.r_[0, np.cumsum(counts)][edges]
+        parts = zip(pairwise(edges.tolist()), pairwise(level_edges.tolist()), strict=True)
+        self.batches += [
+            Batch(instrument, stream, rows[start:end], levels.select(slice(*own_levels)))
+            for instrument, ((start, end), own_levels) in zip(
+                filter(None, distinct), parts, strict=True
+            )
+            if start < end
+        ]
 
     @staticmethod
     def _rows(messages: Messages, kind: np.dtype[np.void], columns: dict[str, Column]) -> Array:
@@ -112,20 +131,3 @@ class Harvest:
         for name in kind.names or ():
             rows[name] = columns.get(name, defaults.get(name, MISSING))
         return rows
-
-    def _by_owner(
-        self, messages: Messages, owners: Owners, complete: Array
-    ) -> Iterator[tuple[Instrument, Array]]:
-        lines = messages.field("line")
-        self.claimed[lines] = self.used[lines] = True
-        distinct = {owner: n for n, owner in enumerate(dict.fromkeys([None, *owners.instruments]))}
-        codes = np.array([distinct[owner] for owner in owners.instruments], "i4")
-        codes = codes.take(owners.codes) * complete
-        order = np.argsort(codes, kind="stable")
-        edges = np.searchsorted(codes.take(order), np.arange(len(distinct) + 1))
-        for instrument, code in distinct.items():
-            part = order[edges[code] : edges[code + 1]]
-            if instrument is None:
-                self.unreadable[lines.take(part)] = True
-            elif len(part):
-                yield instrument, part

@@ -1,9 +1,9 @@
 """Scanned messages as columns, which is how a venue reads them."""
 
-import json
 from dataclasses import dataclass, replace
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from llm_qc.capture import limits
@@ -140,7 +140,7 @@ class Messages:
 def _unescape(raw: str) -> str:
     """Empty if it is not text: a bad escape, half a surrogate pair, or bytes that are not UTF-8."""
     try:
-        text: str = json.loads(f'"{raw}"').encode().decode()
-    except ValueError:
+        text = msgspec.json.decode(f'"{raw}"', type=str)
+    except msgspec.DecodeError:
         return ""
     return "" if "\ufffd" in text else text

@@ -1,5 +1,6 @@
 """Decodes a line-framed file, a block to a thread."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,9 +18,14 @@ from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
 from llm_qc.core.threads import overlapped
 
+INSTRUMENTS_PER_BLOCK = 16
+"""With more, the fixed cost of each instrument's batches would outweigh reading the block."""
+MOST_GATHERED = 16
+
 
 class Decoded(NamedTuple):
-    harvest: Harvest
+    batches: list[Batch]
+    depth_limits: dict[Instrument, int]
     marked: list[tuple[int, str]]
     """Lines of the file, each with the kind of Mark that it gets."""
     passed_over: int
@@ -45,15 +51,43 @@ def decode_blocks(
 
     limits: dict[Instrument, int] = {}
     marks = _MarkTimer()
-    for decoded in overlapped(decode, blocks):
-        limits |= decoded.harvest.depth_limits
-        for batch in decoded.harvest.batches:
+    for decoded in _gathered(overlapped(decode, blocks)):
+        limits |= decoded.depth_limits
+        for batch in decoded.batches:
             batch.depth_limit = limits.get(batch.instrument, 0)
         # Depth first: snapshots and tickers that carry no time borrow one from it.
-        yield from sorted(decoded.harvest.batches, key=lambda b: b.stream is not Stream.DEPTH)
+        yield from sorted(decoded.batches, key=lambda b: b.stream is not Stream.DEPTH)
         yield from marks.time(decoded)
         yield PassedOver(decoded.passed_over)
     yield from marks.waiting
+
+
+def _gathered(blocks: Iterable[Decoded]) -> Iterator[Decoded]:
+    """Joins blocks that many instruments share, until each has a batch worth passing on."""
+    held: list[Decoded] = []
+    for block in blocks:
+        held.append(block)
+        instruments = len({batch.instrument for batch in block.batches})
+        if len(held) >= min(instruments / INSTRUMENTS_PER_BLOCK, MOST_GATHERED):
+            yield _joined(held)
+            held = []
+    if held:
+        yield _joined(held)
+
+
+def _joined(blocks: list[Decoded]) -> Decoded:
+    if len(blocks) == 1:
+        return blocks[0]
+    streams = defaultdict(list)
+    for block in blocks:
+        for batch in block.batches:
+            streams[batch.instrument, batch.stream].append(batch)
+    return Decoded(
+        list(map(Batch.join, streams.values())),
+        {name: limit for block in blocks for name, limit in block.depth_limits.items()},
+        [line for block in blocks for line in block.marked],
+        sum(block.passed_over for block in blocks),
+    )
 
 
 def _decode_block(block: Block, dialects: list[Dialect], tardis: bool) -> Decoded:
@@ -83,7 +117,8 @@ def _decode_block(block: Block, dialects: list[Dialect], tardis: bool) -> Decode
         marked[last if marked.get(last) == block.damage else last + 1] = block.damage
     unused = frames.is_message & ~harvest.used & ~harvest.unreadable
     in_order = [(block.first_line + line, marked[line]) for line in sorted(marked)]
-    return Decoded(harvest, in_order, frames.passed_over + int(unused.sum()))
+    passed_over = frames.passed_over + int(unused.sum())
+    return Decoded(harvest.batches, harvest.depth_limits, in_order, passed_over)
 
 
 class _MarkTimer:
@@ -94,7 +129,7 @@ class _MarkTimer:
         self._latest = MISSING
 
     def time(self, decoded: Decoded) -> Iterator[Mark]:
-        timed = [b.rows for b in decoded.harvest.batches if b.rows["time"][-1] != MISSING]
+        timed = [b.rows for b in decoded.batches if b.rows["time"][-1] != MISSING]
         if decoded.marked or self.waiting:
             lines, times = (_column(timed, name) for name in ("line", "time"))
             order = np.argsort(lines, kind="stable")

@@ -1,6 +1,7 @@
 """Binance spot, USD-M and COIN-M: diff depth, trades, book tickers and REST snapshots."""
 
 import re
+from functools import lru_cache
 from urllib.parse import parse_qs
 
 import numpy as np
@@ -78,14 +79,14 @@ def _trades(trades: Messages, out: Harvest, stream: Stream, id_key: str) -> None
     books = {batch.instrument for batch in out.batches if batch.stream is Stream.DEPTH}
     only_spot = symbols.where(lambda s: (SPOT, s) in books and (USDM, s) not in books)
     futures = ~trades.has("M") & (trades.has("X") | ~only_spot)
-    empty = (trades.decimal("p").value == 0) & (trades.decimal("q").value == 0)
-    off_book = trades.words("X").among("NA", "ADL", "INSURANCE_FUND") | (futures & empty)
+    off_book = trades.words("X").among("NA", "ADL", "INSURANCE_FUND")
     out.trades(
         trades,
         _owners(symbols, futures),
         (ids >= 0) & maker.among("true", "false"),
         ("p", "q"),
         stream,
+        off_book_if_empty=futures,
         time=trades.time("T", unless=(~trades.has("T"), "E")),
         first=ids,
         last=ids,
@@ -96,18 +97,23 @@ def _trades(trades: Messages, out: Harvest, stream: Stream, id_key: str) -> None
 def _snapshots(snapshots: Messages, out: Harvest) -> None:
     """A symbol may stay empty here, to be settled from the events around it."""
     time, last = snapshots.time("E"), snapshots.integer("lastUpdateId")
-    fields = [snapshots.words(key) for key in ("symbol", "s", "stream")]
-    instruments = []
-    for n, line in enumerate(snapshots.field("line").tolist()):
-        url = snapshots.frames.urls.get(line, "")
-        symbol, short, stream = (words.texts[words.codes[n]] for words in fields)
-        asked = parse_qs(url.partition("?")[2]).get("symbol", [""])[0]
-        symbol = symbol or short or stream.partition("@")[0].upper() or asked
-        venue = market(symbol, time[n] != MISSING or "/fapi/" in url)
-        instruments.append(named(venue, symbol) if symbol else Instrument(venue, ""))
+    urls = [snapshots.frames.urls.get(line, "") for line in snapshots.field("line").tolist()]
+    words = (snapshots.words(key) for key in ("symbol", "s", "stream"))
+    names = ([texts[code] for code in codes.tolist()] for codes, texts in words)
+    instruments = list(map(_snapshot_owner, *names, urls, (time != MISSING).tolist()))
     owners = Owners(np.arange(len(snapshots)), instruments)
     complete = (last >= 0) & snapshots.has_both_sides
     out.events(snapshots, owners, complete, Stream.SNAPSHOTS, time=time, last=last, flags=SNAPSHOT)
+
+
+@lru_cache(maxsize=1024)
+def _snapshot_owner(
+    symbol: str, short: str, stream: str, url: str, timed: bool
+) -> Instrument | None:
+    asked = parse_qs(url.partition("?")[2]).get("symbol", [""])[0]
+    symbol = symbol or short or stream.partition("@")[0].upper() or asked
+    venue = market(symbol, timed or "/fapi/" in url)
+    return named(venue, symbol) if symbol else Instrument(venue, "")
 
 
 _KEYS = "stream e E T s U u pu t p q m M X B A lastUpdateId symbol"

@@ -7,6 +7,7 @@ from llm_qc.llm import InvalidReply
 from llm_qc.review.briefing import Briefing
 from llm_qc.review.report import Quote
 
+FEWEST_WORDS = 3
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _CHECKABLE = re.compile(
     r"(?P<time>\d{4}-\d\d-\d\d|(?<![\d:])\d\d:\d\d(?::\d\d(?:\.\d*[1-9])?)?)"
@@ -37,16 +38,30 @@ def _pattern(match: re.Match[str]) -> str:
 
 
 def cited_quotes(cites: list[str], briefing: Briefing, own: list[Quote]) -> list[Quote]:
-    """Those of `own` that are cited. Every citation must name something that was shown."""
+    """Those of `own` that are cited. Every citation must name or repeat something that was shown.
+
+    Only an id is a ground: words may stand in several lines, or in none that can be cited.
+    """
     # A judge's instructions are in its system prompt; they are the only quote with no line.
     shown = briefing.ids | {quote.id for quote in own if quote.line is None}
     spellings = {id_.lower(): id_ for id_ in shown}
     spellings |= {f"{q.source}:{q.line}".lower(): q.id for q in own if q.id in shown}
-    named = [cite.strip("[] ").lower() for cite in cites if cite.strip("[] ")]
+    named = [cite.strip("[] ").lower() for cite in cites if not _repeats(cite, briefing)]
+    named = list(filter(None, named))
     if unknown := [cite for cite in named if cite not in spellings]:
-        raise InvalidReply(f"it cites {_few(unknown)}; cite only ids shown in square brackets")
+        example = f" such as {min(shown)}," if shown else ""
+        raise InvalidReply(
+            f"it cites {_few(unknown)}; cite only ids shown in square brackets,{example} or nothing"
+        )
     ids = {spellings[cite] for cite in named}
     return [quote for quote in own if quote.id in ids]
+
+
+def _repeats(cite: str, briefing: Briefing) -> bool:
+    """Whether these are the evidence's own words. Small models often cite that way."""
+    words = cite.rstrip(". ").split()
+    phrase = rf"(?<!\w){re.escape(' '.join(words))}(?!\w)"
+    return len(words) >= FEWEST_WORDS and bool(re.search(phrase, briefing.prompt, re.IGNORECASE))
 
 
 def _few(names: list[str]) -> str:

@@ -107,6 +107,8 @@ def test_the_floor_overrules_agreeable_judges(serve):
         (RISK_JUDGE, objection("log:1", critique="It dropped at 04:44:44.")),
         (RISK_JUDGE, objection("log:1", critique="See ghost.json.")),
         (RISK_JUDGE, {**AGREE, "accept": "no"}),
+        (RISK_JUDGE, {**AGREE, "cites": ["36000 depth events were lost"]}),
+        (RISK_JUDGE, objection("36000 depth events")),
         (CONTINUITY_JUDGE, objection("log:1")),
     ],
 )
@@ -124,6 +126,12 @@ def test_real_values_pass_however_they_are_spelled(serve):
     )
     case = audit(log=["2031-03-04 13:14:15,160 : INFO : connected"])
     assert review(case, model=MODEL).report.decision == "ACCEPT"
+
+
+def test_a_vote_that_cites_the_evidences_own_words_counts(serve):
+    server = serve(careful_except(RISK_JUDGE, {**AGREE, "cites": ["36000 Depth events."]}))
+    assert review(audit(), model=MODEL).report.decision == "ACCEPT"
+    assert len(server.requests) == 3
 
 
 def test_the_proposer_cannot_harden_a_repair_on_its_own(serve):

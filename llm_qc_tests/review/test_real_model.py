@@ -21,7 +21,7 @@ def settings(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     # One round: a tiny model on a CPU can take a quarter of an hour over a second.
     return llm_qc.Settings(
-        model="openai:local", max_rounds=1, max_reply_tokens=400, timeout_seconds=900
+        model="openai:local", max_rounds=1, max_reply_tokens=1000, timeout_seconds=900
     )
 
 

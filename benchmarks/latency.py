@@ -68,13 +68,14 @@ def _dagster_run(bench: Bench) -> None:
     keys = (partition.key for partition in partitions)
     home = dagster_home(bench.scratch / "dagster", [partitions[0].instrument.key])
     script = sys.executable, "-m", "benchmarks.one_partition"
-    direct, run, direct_process, run_process = bench.race(
+    direct, run, direct_process, run_process, _ = bench.race(
         "Judging and publishing one partition",
         {
             "directly": lambda: judge_directly(store, next(keys)),
             "in a Dagster run": lambda: judge_in_dagster(store, next(keys), home),
             "directly, in a new process": lambda: _run(*script, store, next(keys)),
             "in a Dagster run, in a new process": lambda: _run(*script, store, next(keys), home),
+            "for scale: an empty Dagster run, in a new process": partial(_run, *script, home),
         },
     )
     bench.at_most("a run adds", run - direct, 2, "s")

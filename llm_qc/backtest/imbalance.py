@@ -1,12 +1,15 @@
 """A small, real strategy: follow the imbalance at the top of the book, crossing the spread."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, Field
 
 from llm_qc.capture.records import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Strategy(BaseModel, frozen=True, extra="forbid"):
@@ -22,9 +25,9 @@ class Strategy(BaseModel, frozen=True, extra="forbid"):
 
 @dataclass(frozen=True)
 class Backtest:
-    fills: pd.DataFrame
+    fills: "pd.DataFrame"
     """time, quantity (negative sells), price, fee"""
-    equity: pd.DataFrame
+    equity: "pd.DataFrame"
     """time, before_fees, after_fees: marked to the mid price, after each book event"""
 
     @property
@@ -42,8 +45,10 @@ class Backtest:
         return float((np.maximum.accumulate(curve) - curve).max())
 
 
-def run_backtest(top: pd.DataFrame, strategy: Strategy) -> Backtest:
+def run_backtest(top: "pd.DataFrame", strategy: Strategy) -> Backtest:
     """Trades on `MarketData.top`, starting and ending flat. Orders fill whole at the best price."""
+    import pandas as pd
+
     # Outside the snapshot's range the rebuilt best price may be wrong, so it is never traded.
     top = top[top["in_known_range"] & (top["bid_size"] > 0) & (top["ask_size"] > 0)]
     bid, ask = top["bid_price"].to_numpy(), top["ask_price"].to_numpy()
@@ -64,7 +69,7 @@ def run_backtest(top: pd.DataFrame, strategy: Strategy) -> Backtest:
     )
 
 
-def _sides(top: pd.DataFrame, strategy: Strategy) -> Array:
+def _sides(top: "pd.DataFrame", strategy: Strategy) -> Array:
     """The side held after each row: 1, -1 or 0."""
     # A venue's clock may step back; an order must still never meet an earlier book.
     ms = np.maximum.accumulate(top["time"].to_numpy("datetime64[ms]").astype("i8"))

@@ -13,6 +13,7 @@ from llm_qc.capture.records import Stream
 from llm_qc.core.errors import Undecided
 from llm_qc.core.names import Partition
 from llm_qc.core.text import one_line
+from llm_qc.defs import pictures
 from llm_qc.defs.due import is_open
 from llm_qc.defs.halts import Halts
 from llm_qc.defs.markdown import bullets, image
@@ -100,8 +101,6 @@ def _integrity_report(options: Options) -> dg.AssetsDefinition:
         pool=options.pool,
     )
     def integrity_report(context: dg.AssetExecutionContext) -> Result:
-        from llm_qc.defs import pictures
-
         gate, partition = options.gate(context), partition_of(context)
         if is_open(gate, partition, options, datetime.now(UTC)):
             raise dg.Failure(f"{partition.key} is still open: no verdict yet.", allow_retries=False)
@@ -179,8 +178,6 @@ def _backtest(options: Options) -> dg.AssetsDefinition:
         ins={"data": dg.AssetIn(options.key("accepted_market_data"))},
     )
     def backtest(config: StrategyConfig, data: MarketData) -> Result:
-        from llm_qc.defs import pictures
-
         result = run_backtest(data.top, config)
         metadata: dict[str, Any] = {
             "pnl": round(result.pnl, 6),

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from llm_qc.defs.factory import build_gate
 from llm_qc.defs.forecasting import build_forecast_definitions
-from llm_qc.forecast import ForecastSettings
 from llm_qc.pipeline.settings import Settings
 
 PATHS = {"landing", "store", "policy", "settings", "questions", "traces"}
@@ -59,6 +58,8 @@ class GateComponent(dg.Component, dg.Resolvable, dg.Model):
         gate = build_gate(model=self.panel, **given)
         if self.forecasting is None:
             return gate
+        from llm_qc.forecast import ForecastSettings
+
         shared = {name: given[name] for name in given.keys() & {"store", "key_prefix", "pool"}}
         own = _arguments(self.forecasting, context.project_root)
         own["settings"] = ForecastSettings(**own.get("settings", {}))

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any, get_args, get_origin
 
 import dagster as dg
-import pandas as pd
 import pyarrow as pa
 
 from llm_qc.backtest.ledger import record_read
@@ -19,8 +18,6 @@ from llm_qc.store.market_data import MarketData
 from llm_qc.store.reader import Store
 from llm_qc.store.schemas import SCHEMAS, shown_columns
 from llm_qc.store.status import Status
-
-FORMS = (MarketData, pd.DataFrame, pa.Table, pa.RecordBatchReader, Any)
 
 
 def accepted_data_io_manager(root: str) -> dg.IOManagerDefinition:
@@ -42,12 +39,15 @@ class AcceptedDataIOManager(dg.IOManager):
         raise _refusal("Only the gate publishes data. Give this asset another IO manager.")
 
     def load_input(self, context: dg.InputContext) -> Any:
+        import pandas as pd
+
         store = Store(self._root)
+        forms = MarketData, pd.DataFrame, pa.Table, pa.RecordBatchReader, Any
         annotation = context.dagster_type.typing_type
         by_instrument = get_origin(annotation) is dict
         form = get_args(annotation)[1] if by_instrument else annotation
         table = context.definition_metadata.get("table", "depth")
-        if form not in FORMS or table not in TABLES:
+        if form not in forms or table not in TABLES:
             raise _refusal(
                 f"Annotate `{context.name}` as MarketData, pandas.DataFrame, pyarrow.Table or "
                 f"pyarrow.RecordBatchReader, and let its `table` be one of {', '.join(TABLES)}."
@@ -88,7 +88,7 @@ def _load(
         reader = pa.RecordBatchReader.from_batches(_exact_schema(table), batches)
         return (reader.read_all() if form is pa.Table else reader), statuses
     data = store.read(*instrument, start, end)
-    return (getattr(data, table) if form is pd.DataFrame else data), data.partitions
+    return (data if form in (MarketData, Any) else getattr(data, table)), data.partitions
 
 
 def _exact_schema(table: str) -> pa.Schema:

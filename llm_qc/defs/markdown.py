@@ -2,20 +2,13 @@
 
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
-from io import BytesIO
-from typing import TYPE_CHECKING
 
 from llm_qc.core.text import markdown
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def image(figure: "Figure", alt: str) -> str:
-    """The figure as an inline PNG. `alt` is markdown already: escape untrusted text first."""
-    png = BytesIO()
-    figure.savefig(png, format="png")
-    return f"![{alt}](data:image/png;base64,{b64encode(png.getvalue()).decode()})"
+def image(png: bytes, alt: str) -> str:
+    """`alt` is markdown already: escape untrusted text first."""
+    return f"![{alt}](data:image/png;base64,{b64encode(png).decode()})"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], most: int = 50) -> str:

@@ -1,24 +1,20 @@
-"""The pictures in the UI. Layouts are fixed, because fitting one would double the drawing time."""
+"""The pictures in the UI, as PNG."""
 
-# matplotlib.dates has no annotations.
-# mypy: allow-untyped-calls
-
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from llm_qc.audit.findings import Audit
 from llm_qc.audit.timeline import Timeline
 from llm_qc.core.text import one_line, shorten
 from llm_qc.core.times import Interval
+from llm_qc.defs.chart import Chart
 from llm_qc.store.status import Status
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Told apart by readers with colour blindness too.
 GREEN, RED, AMBER, BLUE, PURPLE = "#009e73", "#d55e00", "#f0c43c", "#0072b2", "#cc79a7"
@@ -31,74 +27,61 @@ COVERAGE = {
     "awaiting a verdict": GREY,
     "no data": PALE,
 }
-WIDTH = 8.0
+VERIFIED, LOST = "#d9f0ea", "#e8a673"
 MOST_POINTS = 2000
+ROW_PIXELS = 22
 
 
-def timeline(series: Timeline, audit: Audit) -> Figure:
+def timeline(series: Timeline, audit: Audit) -> bytes:
     """Mid price, verified and lost windows, disconnects and trades over one partition."""
-    figure = Figure(figsize=(WIDTH, 3.2))
-    price, trades = figure.subplots(2, sharex=True, height_ratios=[3, 1])
-    figure.subplots_adjust(left=0.11, right=0.97, top=0.89, bottom=0.15, hspace=0.08)
-
+    chart = Chart(*_seconds([audit.interval])[0], heights=[170, 58])
+    price, trades = chart.panels
+    times, mid = np.array([time.timestamp() for time in series.times]), np.array(series.mid)
+    price.scale(mid, ticks=5)
+    trades.scale(np.array([0, *series.trades]), ticks=3, least_step=1)
     lost = [
-        Interval(start=r.first, end=r.last)
+        (r.first.timestamp(), r.last.timestamp())
         for finding in audit.findings
         for r in finding.ranges
         if isinstance(r.first, datetime) and isinstance(r.last, datetime)
     ]
-    _shade(price, audit.verified, GREEN, 0.15, "verified")
-    _shade(price, lost, RED, 0.45, "lost or faulty")
-    _shade(trades, series.outages, PURPLE, 0.8, "disconnected")
-    times = date2num(series.times)
-    price.plot(times, series.mid, color="black", linewidth=1, label="mid price")
-    price.ticklabel_format(axis="y", useOffset=False)
-    price.locator_params(axis="y", nbins=4)
-    trades.fill_between(times, series.trades, step="post", color=BLUE, linewidth=0, label="trades")
-    trades.locator_params(axis="y", nbins=2, integer=True)
-    trades.set_ylim(bottom=0)
-    _time_axis(trades, audit.interval.start, audit.interval.end)
-    figure.legend(loc="upper center", ncols=5, frameon=False)
-    return figure
+    price.shade(_seconds(audit.verified), VERIFIED)
+    price.shade(lost, LOST)
+    price.line(times, mid, "black")
+    trades.shade(_seconds(series.outages), PURPLE)
+    for time, count in zip(times, series.trades, strict=True):
+        if count:
+            trades.box((time, time + series.step.total_seconds()), (0, count), BLUE)
+    windows = {"verified": VERIFIED, "lost or faulty": LOST, "disconnected": PURPLE}
+    return chart.png(windows | {"mid price": "black", "trades": BLUE})
 
 
-def equity_curve(equity: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(WIDTH, 2.6))
-    axes = figure.subplots()
-    figure.subplots_adjust(left=0.11, right=0.97, top=0.87, bottom=0.18)
+def equity_curve(equity: "pd.DataFrame") -> bytes:
     shown = equity.iloc[np.linspace(0, len(equity) - 1, min(len(equity), MOST_POINTS), dtype=int)]
-    times = date2num(shown["time"].to_numpy("datetime64[us]"))
-    axes.axhline(0, color=GREY, linewidth=0.5)
-    axes.plot(times, shown["before_fees"], color=GREY, linewidth=1, label="before fees")
-    axes.plot(times, shown["after_fees"], color=BLUE, linewidth=1.5, label="after fees")
-    axes.set_ylabel("P&L, quote currency")
-    axes.locator_params(axis="y", nbins=4)
-    _time_axis(axes, equity["time"].min(), equity["time"].max())
-    figure.legend(loc="upper center", ncols=2, frameon=False)
-    return figure
+    times = shown["time"].to_numpy("datetime64[us]").astype("i8") / 1e6
+    before, after = shown["before_fees"].to_numpy(), shown["after_fees"].to_numpy()
+    chart = Chart(times.min(), times.max(), heights=[180])
+    [panel] = chart.panels
+    panel.scale(np.r_[0, before, after], ticks=5)
+    panel.line(times[[0, -1]], np.zeros(2), GREY, width=0.5)
+    panel.line(times, before, GREY)
+    panel.line(times, after, BLUE, width=2)
+    return chart.png({"P&L in the quote currency, before fees": GREY, "after fees": BLUE})
 
 
-def heat_map(rows: Sequence[Sequence[Status]], length: timedelta) -> Figure:
+def heat_map(rows: Sequence[Sequence[Status]], length: timedelta) -> bytes:
     """One row of consecutive statuses for each instrument, all over the same intervals."""
-    height = 0.9 + 0.22 * len(rows)
-    figure = Figure(figsize=(WIDTH + 2, height))
-    axes = figure.subplots()
-    figure.subplots_adjust(left=0.24, right=0.97, top=1 - 0.4 / height, bottom=0.5 / height)
-    start, end = rows[0][0].partition.start, rows[0][-1].partition.start + length
-    axes.pcolormesh(
-        np.linspace(date2num(start), date2num(end), len(rows[0]) + 1),
-        np.arange(len(rows) + 1) - 0.5,
-        [[to_rgb(COVERAGE[coverage_label(status)]) for status in row] for row in rows],
-        edgecolors="white",
-        linewidth=0.3,
-    )
-    names = [shorten(one_line(str(row[0].partition.instrument)), 28) for row in rows]
-    axes.set_yticks(range(len(rows)), names, parse_math=False)
-    axes.invert_yaxis()
-    _time_axis(axes, start, end)
-    legend = [Patch(color=colour, label=label) for label, colour in COVERAGE.items()]
-    figure.legend(handles=legend, loc="upper center", ncols=len(legend), frameon=False)
-    return figure
+    step, start = length.total_seconds(), rows[0][0].partition.start.timestamp()
+    end = start + len(rows[0]) * step
+    chart = Chart(start, end, heights=[ROW_PIXELS * len(rows)], width=1000, left=240)
+    [panel] = chart.panels
+    panel.values, seam = (0, len(rows)), min(step / 10, (end - start) / 1500)
+    for height, row in enumerate(reversed(rows)):
+        panel.label(height + 0.5, shorten(one_line(str(row[0].partition.instrument)), 28))
+        for n, status in enumerate(row):
+            times = start + n * step + seam, start + (n + 1) * step - seam
+            panel.box(times, (height + 0.03, height + 0.97), COVERAGE[coverage_label(status)])
+    return chart.png(COVERAGE)
 
 
 def coverage_label(status: Status) -> str:
@@ -110,17 +93,5 @@ def coverage_label(status: Status) -> str:
     return labels.get(status.state, "awaiting a verdict")
 
 
-def _shade(axes: Axes, windows: Sequence[Interval], colour: str, alpha: float, label: str) -> None:
-    bars = [(date2num(w.start), (w.end - w.start) / timedelta(days=1)) for w in windows]
-    # The outline keeps a window of a few milliseconds visible.
-    axes.broken_barh(
-        bars, (0, 1), transform=axes.get_xaxis_transform(), color=colour, alpha=alpha, label=label
-    )
-
-
-def _time_axis(axes: Axes, start: datetime, end: datetime) -> None:
-    locator = AutoDateLocator(minticks=3, maxticks=7)
-    axes.set_xlim(date2num(start), date2num(max(end, start + timedelta(seconds=5))))
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    axes.set_xlabel("UTC", labelpad=2)
+def _seconds(windows: Iterable[Interval]) -> list[tuple[float, float]]:
+    return [(window.start.timestamp(), window.end.timestamp()) for window in windows]

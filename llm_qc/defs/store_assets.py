@@ -8,6 +8,7 @@ import dagster as dg
 from pydantic import Field
 
 from llm_qc.core.times import iso
+from llm_qc.defs import pictures
 from llm_qc.defs.halts import Halts
 from llm_qc.defs.landing import Landing
 from llm_qc.defs.markdown import image, table
@@ -81,16 +82,14 @@ def coverage_asset(options: Options) -> dg.AssetsDefinition:
         check_specs=[check],
     )
     def coverage(context: dg.AssetExecutionContext, config: CoverageConfig) -> Result:
-        from llm_qc.defs import pictures
-
         store = options.gate(context).store
         metadata: dict[str, Any] = {}
         if span := store.span():
             start = max(span.start, span.end - config.intervals * store.length)
             rows = [store.statuses(start, span.end, i) for i in store.instruments()]
             rows.sort(key=lambda row: sum(status.accepted for status in row))
-            figure = pictures.heat_map(rows[: config.instruments], store.length)
-            metadata["heat map"] = md(image(figure, "heat map"))
+            picture = pictures.heat_map(rows[: config.instruments], store.length)
+            metadata["heat map"] = md(image(picture, "heat map"))
             metadata |= Counter(pictures.coverage_label(status) for row in rows for status in row)
 
         halts = [(h.instrument, iso(h.at), ", ".join(h.failures)) for h in Halts(store).all()]

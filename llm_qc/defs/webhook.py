@@ -6,7 +6,6 @@ from hashlib import sha256
 from logging import Logger
 from typing import Any
 
-import requests
 from pydantic import BaseModel
 
 from llm_qc.core.names import Partition
@@ -73,6 +72,8 @@ class Webhook:
 
     def _post(self, alert: Alert) -> str | None:
         """What went wrong, in words that leave out the URL, which is often a secret."""
+        import requests
+
         try:
             with requests.post(
                 self._url,

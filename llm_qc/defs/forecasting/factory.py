@@ -2,26 +2,25 @@
 
 from collections.abc import Sequence
 from os import fspath
+from typing import TYPE_CHECKING
 
 import dagster as dg
-from upath import UPath
 
 from llm_qc.capture.files import Location
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import escape
-from llm_qc.defs.forecasting.assets import forecast_assets
-from llm_qc.defs.forecasting.workshop import RecordIOManager, Workshop
 from llm_qc.defs.partitions import scoped_name
-from llm_qc.forecast import ForecastSettings, Trace, read_questions
-from llm_qc.forecast.trace import TraceFolder
+
+if TYPE_CHECKING:
+    from llm_qc.forecast import ForecastSettings, Trace
 
 
 def build_forecast_definitions(
     *,
     traces: Location,
     questions: Location | None = None,
-    replay: Sequence[Trace] = (),
-    settings: ForecastSettings | None = None,
+    replay: Sequence["Trace"] = (),
+    settings: "ForecastSettings | None" = None,
     store: Location | None = None,
     key_prefix: str | None = None,
     pool: str = "llm_qc_models",
@@ -38,6 +37,14 @@ def build_forecast_definitions(
         key_prefix: The gate's. It goes before every asset key, and into every other name.
         pool: The concurrency pool of the steps that call models.
     """
+    # Imported late: each run of a gate that has no forecasting would load them for nothing.
+    from upath import UPath
+
+    from llm_qc.defs.forecasting.assets import forecast_assets
+    from llm_qc.defs.forecasting.workshop import RecordIOManager, Workshop
+    from llm_qc.forecast import ForecastSettings, read_questions
+    from llm_qc.forecast.trace import TraceFolder
+
     asked = {escape(q.id): q for q in read_questions(questions)} if questions else {}
     replays = {escape(trace.brief.question.id): trace for trace in replay}
     if not (asked or replays):

@@ -1,6 +1,7 @@
 """A forecast's blocks, drawn as markdown for the UI."""
 
 from collections.abc import Iterable
+from io import BytesIO
 
 import dagster as dg
 
@@ -28,7 +29,9 @@ def _drawn(block: Block) -> str:
         case Table(columns, rows):
             return table(columns, rows, most=MOST_ROWS)
         case Chart(title, figure):
-            return image(figure(), markdown(title))
+            png = BytesIO()
+            figure().savefig(png, format="png")
+            return image(png.getvalue(), markdown(title))
 
 
 def _lines(text: str) -> list[str]:

@@ -24,7 +24,7 @@ from llm_qc.pipeline.landing import Landing
 from llm_qc.pipeline.neighbours import Neighbourhood
 from llm_qc.pipeline.settings import Settings
 from llm_qc.review.loop import Review, Reviewer
-from llm_qc.store.catalog import Catalog, accepted_path, candidate_path, folder_of
+from llm_qc.store.catalog import Catalog, accepted_path, calls_folder, candidate_path
 from llm_qc.store.entries import AuditRef, Entry, OverrideRef, VerdictRef
 from llm_qc.store.reader import Store
 from llm_qc.store.sources import Sources, key_of
@@ -189,9 +189,7 @@ class Gate:
 
     def _hold_review(self, partition: Partition, audit: Audit, digest: str) -> Review:
         """Each call is stored as it ends, so that a retry repeats none that was answered."""
-        folder = f"{folder_of(partition)}/calls-{digest}"
-        stored = (self._storage.read(f"{folder}/{name}") for name in self._storage.names(folder))
-        earlier = [Call.model_validate_json(call) for call in stored if call]
+        folder, earlier = calls_folder(partition, digest), self.store.calls(partition, digest)
         numbers = count(len(earlier))
 
         def keep(call: Call) -> None:

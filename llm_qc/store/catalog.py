@@ -21,6 +21,7 @@ from llm_qc.store.storage import Storage
 FORMAT = 1
 DESCRIPTION = "store.json"
 DEFAULT_EVERY = "1h"
+CALLS = "calls-"
 TABLES = ("depth", "trades", "top", "opening_book")
 
 
@@ -52,6 +53,11 @@ def accepted_path(partition: Partition, table: str) -> str:
 def candidate_path(partition: Partition, table: str, digest: str) -> str:
     """Not named .parquet, so that no glob of the whole store finds unaccepted data."""
     return f"{folder_of(partition)}/{table}-{digest}.candidate"
+
+
+def calls_folder(partition: Partition, digest: str) -> str:
+    """Holds the model calls made towards the verdict with this digest."""
+    return f"{folder_of(partition)}/{CALLS}{digest}"
 
 
 def _pending_path(partition: Partition) -> str:

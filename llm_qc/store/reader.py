@@ -12,8 +12,9 @@ from llm_qc.capture.files import Location
 from llm_qc.core.errors import InputError, NotAccepted
 from llm_qc.core.names import Instrument, Partition
 from llm_qc.core.times import Interval, Span, to_ns
+from llm_qc.llm import Call
 from llm_qc.review.loop import Review
-from llm_qc.store.catalog import TABLES, Catalog, accepted_path
+from llm_qc.store.catalog import CALLS, TABLES, Catalog, accepted_path, calls_folder, folder_of
 from llm_qc.store.entries import Entry
 from llm_qc.store.market_data import MarketData, Part, exact_batches
 from llm_qc.store.status import Status, Verdict
@@ -95,6 +96,19 @@ class Store:
 
     def history(self, partition: Partition) -> list[Status]:
         return [Status.of(partition, entry) for entry in self.catalog.history(partition)]
+
+    def calls(self, partition: Partition, digest: str) -> list[Call]:
+        """Every model call made towards the verdict with this digest, reached or not."""
+        folder = calls_folder(partition, digest)
+        stored = (self.storage.read(f"{folder}/{name}") for name in self.storage.names(folder))
+        return [Call.model_validate_json(call) for call in stored if call]
+
+    def undecided_calls(self, partition: Partition) -> list[Call]:
+        """Those of the reviews that ended in no verdict."""
+        names = self.storage.names(folder_of(partition))
+        begun = {name.removeprefix(CALLS) for name in names if name.startswith(CALLS)}
+        ended = {entry.verdict.digest for entry in self.catalog.history(partition) if entry.verdict}
+        return [call for digest in sorted(begun - ended) for call in self.calls(partition, digest)]
 
     def statuses(
         self,

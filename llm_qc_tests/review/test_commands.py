@@ -63,6 +63,7 @@ def test_an_unreachable_model_is_exit_2_and_no_quarantine(cli, serve, capture, t
     assert "undecided, not quarantined" in error
     assert "PENDING" in cli("show", KEY, "--store", tmp_path / "s")[1]
     assert cli("show", KEY, "--store", tmp_path / "s", "--replay")[0] == 2
+    assert "HTTP 529" in cli("show", KEY, "--store", tmp_path / "s", "--calls")[1]
 
 
 def test_a_verdict_is_paid_for_once_shown_and_replayed(cli, serve, capture, tmp_path):

@@ -81,6 +81,20 @@ def many_instruments(seed: int, scale: int, folder: Path) -> None:
     write(markets, folder, "tardis-raw", compress="gzip")
 
 
+def many_in_a_table(seed: int, scale: int, folder: Path) -> None:
+    """Every instrument's rows in one Tardis CSV, in the order of their arrival."""
+    rows = []
+    for number in range(50 * scale):
+        market = generate(seed=seed + number, symbol=f"C{number}USDT", seconds=300)
+        [book] = (f for f in market.write(folder / "apart", "tardis-csv") if "book" in f.name)
+        header, *own = book.read_text().splitlines(keepends=True)
+        rows += own
+    shutil.rmtree(folder / "apart")
+    arrival = header.split(",").index("local_timestamp")
+    rows.sort(key=lambda row: row.split(",")[arrival])
+    (folder / "books.csv").write_text("".join([header, *rows]))
+
+
 def _choppy(seed: int, scale: int) -> Market:
     shape = {"updates_per_second": 100, "changes_per_update": 4, "depth": 5}
     return generate(seed=seed, seconds=500 * scale, **shape)
@@ -109,6 +123,7 @@ SHAPES = {
     "deep book (200,000 levels a side)": deep_book,
     "drifting price": drifting_price,
     "200 instruments in a file": many_instruments,
+    "200 instruments in a CSV file": many_in_a_table,
     "100,000 gaps": many_gaps,
     "100,000 gaps, each resynced": many_resyncs,
 }

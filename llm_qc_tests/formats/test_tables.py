@@ -122,6 +122,20 @@ def test_block_edges_change_nothing(tmp_path, monkeypatch):
     assert contents(*files, without=()) == whole
 
 
+@pytest.mark.parametrize("kind", ["book", "trades"])
+def test_a_table_of_many_instruments_reads_like_a_file_for_each(kind, tmp_path, monkeypatch):
+    markets = [generate("bybit", seed=n, seconds=2, symbol=f"C{n}USDT") for n in range(40)]
+    apart = [path for path in write(markets, tmp_path, "tardis-csv") if kind in path.name]
+    headers, *_ = apart[0].read_text().splitlines()
+    rows = [row for path in apart for row in path.read_text().splitlines()[1:]]
+    rows.sort(key=lambda row: row.split(",")[3])
+    (tmp_path / "all.csv").write_text("\n".join([headers, *rows]))
+    expected = contents(*find_files(apart))
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", len("".join(rows)) // 7)
+    assert contents(*find_files([tmp_path / "all.csv"])) == expected
+    assert len(expected) > 32
+
+
 def test_real_tardis_files(real_data):
     found = contents(*find_files((real_data / "captures/layouts").glob("*.csv")))
     (snapshot,) = found[Instrument("deribit", "BTC-PERPETUAL"), Stream.DEPTH]

@@ -1,5 +1,6 @@
 """Joins the pieces of a table into whole messages, and times the rows that could not be read."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from llm_qc.capture.files import RawFile
+from llm_qc.capture.gathering import gathered, one_per_stream
 from llm_qc.capture.limits import MAX_LEVELS_PER_MESSAGE
 from llm_qc.capture.records import MISSING, SNAPSHOT, Array, Batch, Mark, PassedOver, Stream
 from llm_qc.capture.venues import rule_for
@@ -38,6 +40,9 @@ class Piece:
     complaint: str = ""
     """The line and the cause of the first unreadable row."""
 
+    def batches(self) -> list[Batch]:
+        return [*(fragments.batch for fragments in self.depth), *self.trades]
+
     def ended(self, last_line: int, unfinished: bool, damage: str | None) -> "Piece":
         if damage:
             self.marks.append(Mark(damage, last_line + (not unfinished), self.last_time, MISSING))
@@ -47,28 +52,31 @@ class Piece:
 
 
 def assemble(file: RawFile, pieces: Iterable[Piece]) -> Iterator[Batch | Mark | PassedOver]:
-    unfinished: dict[Instrument, Fragments] = {}
+    unfinished: dict[Instrument, list[Fragments]] = defaultdict(list)
     waiting: list[Mark] = []
     latest = MISSING
-    for piece in pieces:
-        if piece.complaint and latest == piece.last_time == MISSING:
-            raise InputError(piece.complaint)
-        yield from piece.trades
-        for fragments in piece.depth:
-            instrument = fragments.batch.instrument
-            whole, unfinished[instrument] = _joined(file, unfinished.get(instrument), fragments)
+    for group in gathered(pieces, Piece.batches):
+        for piece in group:
+            if piece.complaint and latest == piece.last_time == MISSING:
+                raise InputError(piece.complaint)
+            for fragments in piece.depth:
+                unfinished[fragments.batch.instrument].append(fragments)
+            if piece.first_time != MISSING:
+                yield from (mark._replace(end=piece.first_time) for mark in waiting)
+                waiting = []
+            for mark in piece.marks:
+                mark = mark._replace(start=latest) if mark.start == MISSING else mark
+                if mark.end == MISSING:
+                    waiting.append(mark)
+                else:
+                    yield mark
+            latest = latest if piece.last_time == MISSING else piece.last_time
+        yield from one_per_stream(trades for piece in group for trades in piece.trades)
+        for instrument in dict.fromkeys(f.batch.instrument for p in group for f in p.depth):
+            whole, rest = _joined(file, unfinished[instrument])
+            unfinished[instrument] = [rest]
             yield from _by_stream(whole)
-        if piece.first_time != MISSING:
-            yield from (mark._replace(end=piece.first_time) for mark in waiting)
-            waiting = []
-        for mark in piece.marks:
-            mark = mark._replace(start=latest) if mark.start == MISSING else mark
-            if mark.end == MISSING:
-                waiting.append(mark)
-            else:
-                yield mark
-        latest = latest if piece.last_time == MISSING else piece.last_time
-    last = sorted((one.batch for one in unfinished.values()), key=lambda one: one.rows["line"][0])
+    last = sorted((one.batch for [one] in unfinished.values()), key=lambda one: one.rows["line"][0])
     # The message before a tear may have lost rows, so it goes with the tail.
     for batch in last[:-1] if any(mark.kind == "torn" for mark in waiting) else last:
         yield from _by_stream(batch)
@@ -77,11 +85,10 @@ def assemble(file: RawFile, pieces: Iterable[Piece]) -> Iterator[Batch | Mark | 
         yield PassedOver(1)  # Only a header: a day without data, which is no error.
 
 
-def _joined(file: RawFile, held: Fragments | None, new: Fragments) -> tuple[Batch, Fragments]:
+def _joined(file: RawFile, parts: list[Fragments]) -> tuple[Batch, Fragments]:
     """The whole messages, and the last one, which later rows may continue."""
-    batch, messages = new
-    if held:
-        batch, messages = Batch.join([held.batch, batch]), np.r_[held.messages, messages]
+    batch = Batch.join([part.batch for part in parts])
+    messages = np.concatenate([part.messages for part in parts])
     rows = batch.rows
     snapshot = rows["flags"] & SNAPSHOT
     elapsed = np.abs(np.diff(np.where(rows["received"] == MISSING, rows["time"], rows["received"])))

@@ -1,12 +1,12 @@
 """Decodes a line-framed file, a block to a thread."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from llm_qc.capture.files import RawFile
+from llm_qc.capture.gathering import gathered, one_per_stream
 from llm_qc.capture.lines.blocks import Block, read_blocks
 from llm_qc.capture.lines.framing import TARDIS, frame
 from llm_qc.capture.lines.harvest import Harvest
@@ -17,10 +17,6 @@ from llm_qc.capture.venues.venue import Dialect
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
 from llm_qc.core.threads import overlapped
-
-INSTRUMENTS_PER_BLOCK = 16
-"""With more, the fixed cost of each instrument's batches would outweigh reading the block."""
-MOST_GATHERED = 16
 
 
 class Decoded(NamedTuple):
@@ -51,7 +47,7 @@ def decode_blocks(
 
     limits: dict[Instrument, int] = {}
     marks = _MarkTimer()
-    for decoded in _gathered(overlapped(decode, blocks)):
+    for decoded in map(_joined, gathered(overlapped(decode, blocks), lambda one: one.batches)):
         limits |= decoded.depth_limits
         for batch in decoded.batches:
             batch.depth_limit = limits.get(batch.instrument, 0)
@@ -62,28 +58,11 @@ def decode_blocks(
     yield from marks.waiting
 
 
-def _gathered(blocks: Iterable[Decoded]) -> Iterator[Decoded]:
-    """Joins blocks that many instruments share, until each has a batch worth passing on."""
-    held: list[Decoded] = []
-    for block in blocks:
-        held.append(block)
-        instruments = len({batch.instrument for batch in block.batches})
-        if len(held) >= min(instruments / INSTRUMENTS_PER_BLOCK, MOST_GATHERED):
-            yield _joined(held)
-            held = []
-    if held:
-        yield _joined(held)
-
-
 def _joined(blocks: list[Decoded]) -> Decoded:
     if len(blocks) == 1:
         return blocks[0]
-    streams = defaultdict(list)
-    for block in blocks:
-        for batch in block.batches:
-            streams[batch.instrument, batch.stream].append(batch)
     return Decoded(
-        list(map(Batch.join, streams.values())),
+        one_per_stream(batch for block in blocks for batch in block.batches),
         {name: limit for block in blocks for name, limit in block.depth_limits.items()},
         [line for block in blocks for line in block.marked],
         sum(block.passed_over for block in blocks),

@@ -18,7 +18,7 @@ EVENT = '{"e":"depthUpdate","E":1741089600000,"s":"%s","U":1,"u":1,"b":[%s],"a":
     ("content", "message"),
     [
         (b"", "is empty"),
-        (gzip.compress(b""), "is empty"),
+        (gzip.compress(b"", mtime=0), "is empty"),
         (b"<!DOCTYPE html>\n<html><title>502 Bad Gateway</title></html>", "is a web page"),
         (bytes(range(256)) * 9, "line 1: neither market data"),
         ((EVENT % ("X", "")).encode("utf-16"), "is UTF-16"),

@@ -44,7 +44,9 @@ def show(
     verdict = opened.verdict(chosen, status.revision)
     if replay:
         _replay(status, verdict)
-    recorded = verdict.review.calls if verdict else opened.undecided_calls(chosen)
+    recorded = verdict.review.calls if verdict else []
+    if calls and not verdict:
+        recorded = opened.undecided_calls(chosen)
 
     if as_json:
         shown = _status_json(status)

@@ -2,7 +2,7 @@
 
 from llm_qc.core.imports import lasting_imports
 
-# Every run is a new process that imports this.
+# By default each run is a new process that imports this.
 with lasting_imports():
     from llm_qc.defs.component import GateComponent
     from llm_qc.defs.factory import build_gate

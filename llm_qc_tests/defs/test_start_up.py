@@ -1,4 +1,4 @@
-"""Every run is a new process, so what it loads is most of what it costs."""
+"""By default each run is a new process, so what it loads is much of what it costs."""
 
 import subprocess
 import sys

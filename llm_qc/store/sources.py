@@ -90,9 +90,15 @@ class Sources:
         raise Damaged(f"The store's decoded copy of {manifest.url} is damaged. Ingest it again.")
 
     def logs(self, start: int) -> dict[str, LogShare]:
-        names = self._storage.names(f"logs/{start}")
-        found = {name: self._storage.read(f"logs/{start}/{name}") for name in names}
-        return {n: msgspec.json.decode(data, type=LogShare) for n, data in found.items() if data}
+        shares = {}
+        for name in self._storage.names(f"logs/{start}"):
+            path = f"logs/{start}/{name}"
+            try:
+                if (data := self._storage.read(path)) is not None:
+                    shares[name] = msgspec.json.decode(data, type=LogShare)
+            except msgspec.DecodeError as error:
+                raise Damaged(f"{self._storage.url}/{path} is damaged: {error}.") from None
+        return shares
 
     def log(self, start: int, key: str) -> LogShare | None:
         return self.logs(start).get(posixpath.basename(key))

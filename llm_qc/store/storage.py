@@ -27,6 +27,14 @@ def digest_of(stream: IO[bytes]) -> str:
     return hashed.hexdigest()
 
 
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 class Storage:
     """For object stores, where a put is atomic and can be made conditional. Nothing is renamed."""
 
@@ -110,7 +118,11 @@ class Storage:
 
 
 class LocalStorage(Storage):
-    """A local write is not atomic, so it goes to a draft that is then linked or renamed."""
+    """A local write is not atomic, so it goes to a draft that is then linked or renamed.
+
+    Records are synced, since a power cut could leave a name on an empty file. Tables and chunks
+    are not: a reader checks their digests, and they can be made again.
+    """
 
     def read(self, path: str, start: int | None = None, end: int | None = None) -> bytes | None:
         try:
@@ -129,9 +141,10 @@ class LocalStorage(Storage):
     def create(self, path: str, content: bytes) -> bool:
         with self._drafted(content) as draft:
             try:
-                os.link(draft, self._target(path))
+                os.link(draft, target := self._target(path))
             except FileExistsError:
                 return False
+        _sync(os.path.dirname(target))
         return True
 
     def names(self, folder: str) -> list[str]:
@@ -165,4 +178,6 @@ class LocalStorage(Storage):
         with self.draft() as draft:
             with open(draft, "wb") as file:
                 file.write(content)
+            if content:
+                _sync(draft)
             yield draft

@@ -1,13 +1,18 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from itertools import count
 
 import pytest
 
 import llm_qc
+from llm_qc.pipeline.gate import Gate
+from llm_qc.store.catalog import Damaged
 from llm_qc.store.storage import LocalStorage
 from llm_qc.synthetic import generate
 from llm_qc_tests.conftest import ROOT
@@ -79,3 +84,43 @@ def test_a_really_full_disk(tmp_path):
         print(failures, "ingests met a full disk")
     finally:
         subprocess.run(["umount", disk], check=True)
+
+
+@contextmanager
+def mounted(image, folder):
+    folder.mkdir()
+    if subprocess.run(["mount", "-o", "loop,commit=1", image, folder]).returncode:
+        pytest.skip("cannot mount a disk image here")
+    try:
+        yield folder / "store"
+    finally:
+        subprocess.run(["umount", folder], check=True)
+
+
+@pytest.mark.opt_in
+@pytest.mark.parametrize("pause", [0, 3])
+def test_a_power_cut_loses_no_verdict_and_no_revocation(tmp_path, pause):
+    """A copy of a mounted ext4 image holds only what had reached the disk. It needs root.
+
+    In the pause, ext4 commits the files' names but not yet their content.
+    """
+    capture, image = save(generate(seconds=180), tmp_path / "capture"), tmp_path / "image"
+    subprocess.run(["mkfs.ext4", "-q", image, "64M"], check=True)
+    with mounted(image, tmp_path / "before") as root:
+        llm_qc.ingest(capture, root, every="1m")
+        revoked = llm_qc.Store(root).statuses()[1].partition
+        Gate(root).override(revoked, accept=False, reason="a bad collector", by="test")
+        time.sleep(pause)
+        shutil.copy(image, tmp_path / "cut")
+        statuses, expected = llm_qc.Store(root).statuses(), served(root)
+
+    with mounted(tmp_path / "cut", tmp_path / "after") as root:
+        store = llm_qc.Store(root)
+        assert store.statuses() == statuses
+        assert all(store.verdict(status.partition) for status in statuses)
+        assert served(root).items() <= expected.items()
+        with suppress(Damaged):  # The first ingest may be the one that finds the chunks torn.
+            llm_qc.ingest(capture, root)
+        llm_qc.ingest(capture, root)
+        assert served(root) == expected
+        assert len(expected) == 2

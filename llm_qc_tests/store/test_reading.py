@@ -9,6 +9,7 @@ import pytest
 
 import llm_qc
 from llm_qc.synthetic import MEME, START, generate
+from llm_qc_tests.conftest import ROOT
 from llm_qc_tests.store.stores import served
 
 BTC = ("binance-usdm", "BTCUSDT")
@@ -126,6 +127,15 @@ def test_damaged_decoded_data_is_never_judged_and_an_ingest_mends_it(root):
         llm_qc.ingest(root.parent / "raw", root, settings=other_terms)
     llm_qc.ingest(root.parent / "raw", root, settings=other_terms)
     assert served(root) == before
+
+
+def test_a_damaged_record_of_a_log_is_not_taken_for_no_log(tmp_path):
+    llm_qc.ingest(ROOT / "fixtures" / "healthy", tmp_path, every="1m")
+    for record in tmp_path.glob("logs/*/*"):
+        record.write_bytes(b"")
+    other_terms = llm_qc.Settings(edge_tolerance_seconds=4)
+    with pytest.raises(llm_qc.InputError, match=r"logs/.* is damaged"):
+        llm_qc.ingest(ROOT / "fixtures" / "healthy", tmp_path, settings=other_terms)
 
 
 def test_a_newer_format_and_another_length_are_refused(root):

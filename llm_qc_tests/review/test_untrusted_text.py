@@ -1,9 +1,12 @@
+import random
+import string
+
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 from markdown_it import MarkdownIt
 
-from llm_qc.core.redact import ANY_SECRET, RULES, redact
+from llm_qc.capture.logs import redacted_column
+from llm_qc.core.redact import redact
 from llm_qc.core.text import markdown, one_line, terminal
 
 SECRET = "Zq7hunter2Xy"
@@ -25,6 +28,15 @@ LEAKS = [
     f"using sk-ant-api03-{SECRET}-{SECRET}",
     f"jwt eyJhbGciOiJIUzI1NiJ9.{SECRET}.abc",
     f"signed {SECRET}+{SECRET}/{SECRET}/{SECRET}==",
+    f"headers=[(b'x-mbx-apikey', b'{SECRET}')]",
+    f"using API key {SECRET}",
+    f"the password is {SECRET}",
+    f"BINANCE_KEY={SECRET} API_KEY_PROD={SECRET} signing_key\t=  {SECRET}",
+    f'Config {{ secret: Some("{SECRET}"), api_keys: ["{SECRET}"] }}',
+    f"<apiKey>{SECRET}</apiKey>",
+    f"curl -u me:{SECRET} https://{SECRET}@git.example/repo",
+    f'{{"op":"auth","args":["{SECRET}",1662350400000]}}',
+    f'Client("{SECRET}p4Lk", testnet=False)',
     f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----",
 ]
 HARMLESS = [
@@ -33,15 +45,13 @@ HARMLESS = [
     'File "/opt/collector/lib/python3/websockets/legacy/protocol/frames/reader.py", line 9',
     "wss://stream.example:9443/ws/btcusdt@depth@100ms closed, signal=15 design=a bypass=no",
     "1723161255030314667 price=0.00000812 ClientConnectorCertificateError",
+    "KeyError: lastUpdateId in L2OrderBookSnapshot for token 1000000BABYDOGEUSDT",
+    "listen key expired at 20250304T120000Z; api key is invalid; partition_key=BTCUSDT",
 ]
 
 
 def redact_in_arrow(line):
-    column = pa.array([line])
-    if pc.match_substring_regex(column, ANY_SECRET)[0].as_py():
-        for pattern, replacement in RULES:
-            column = pc.replace_substring_regex(column, pattern, replacement)
-    return column[0].as_py()
+    return redacted_column(pa.array([line]))[0].as_py()
 
 
 @pytest.mark.parametrize("line", LEAKS)
@@ -53,6 +63,14 @@ def test_secrets_go_the_same_way_in_python_and_in_arrow(line):
 @pytest.mark.parametrize("line", HARMLESS)
 def test_ids_paths_and_addresses_survive(line):
     assert redact(line) == redact_in_arrow(line) == line
+
+
+@pytest.mark.parametrize("length", [16, 18, 36])
+@pytest.mark.parametrize(("line", "most_missed"), [("using {}", 50), ("login as {}", 5)])
+def test_nearly_every_random_key_goes_with_no_name_to_go_by(length, line, most_missed):
+    draw, alphabet = random.Random(length), string.ascii_letters + string.digits
+    keys = ["".join(draw.choices(alphabet, k=length)) for _ in range(1000)]
+    assert sum(key in redact(line.format(key)) for key in keys) <= most_missed
 
 
 def test_what_follows_a_secret_survives():

@@ -17,7 +17,7 @@ from llm_qc.capture.logs.stamps import Caveat, Stamps, in_utc, read_stamps
 from llm_qc.capture.logs.wording import LEVEL_WORD, QUOTES, Event, Level, meaning
 from llm_qc.capture.records import MISSING, Array
 from llm_qc.core.errors import InputError
-from llm_qc.core.redact import ANY_SECRET, RULES
+from llm_qc.core.redact import ANY_SECRET, MAYBE_RANDOM, RULES, without_random_words
 from llm_qc.core.times import SECOND
 
 LOG_SCHEMA = pa.schema(
@@ -164,7 +164,7 @@ class _Reader:
         is_event = values(rows["event"]) != Event.NONE
         window = np.where(is_event, -values(rows["line"]), values(rows["time"]) // FOLD_WINDOW)
         rows = folded(rows, window)
-        return _with(rows, text=_redacted(rows["text"]))
+        return _with(rows, text=redacted_column(rows["text"]))
 
     def _described(self, lines: _Lines, templates: list[str], template_of: Array) -> pa.RecordBatch:
         numbers = self._lines_read + 1 + np.arange(len(lines.text))
@@ -242,12 +242,15 @@ def folded(rows: pa.RecordBatch, window: Array) -> pa.RecordBatch:
     return _with(rows.take(to_arrow(order[kept][back])), repeats=to_arrow(repeats[back]))
 
 
-def _redacted(text: pa.Array) -> pa.Array:
+def redacted_column(text: pa.Array) -> pa.Array:
     text = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(text, 0, LONGEST_READ))
     suspect = pc.match_substring_regex(text, ANY_SECRET)
     clean = text.filter(suspect)
     for pattern, replacement in RULES if len(clean) else ():
         clean = pc.replace_substring_regex(clean, pattern, replacement)
+    text = pc.replace_with_mask(text, suspect, clean)
+    suspect = pc.match_substring_regex(text, MAYBE_RANDOM)
+    clean = strings([without_random_words(line) for line in text.filter(suspect).to_pylist()])
     return pc.utf8_slice_codeunits(pc.replace_with_mask(text, suspect, clean), 0, LONGEST_KEPT)
 
 

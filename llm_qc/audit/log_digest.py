@@ -10,6 +10,7 @@ from llm_qc.audit.findings import Finding, LogDigest, LogLine
 from llm_qc.capture.arrow import to_arrow
 from llm_qc.capture.columns import values
 from llm_qc.capture.logs import folded
+from llm_qc.capture.logs.text import LONGEST_WHOLE
 from llm_qc.capture.logs.wording import Event, Level
 from llm_qc.capture.records import Array
 from llm_qc.core.text import one_line, shorten
@@ -18,7 +19,6 @@ from llm_qc.core.times import SECOND, Span, from_ns, to_ns
 DIGEST_BYTES = 5000
 """About 2,000 tokens: logs are dense in digits and punctuation."""
 LINE_OVERHEAD = 45
-LONGEST_LINE = 300
 MOST_ROWS = 20_000
 WINDOWS = 200
 NEAR = 10 * SECOND
@@ -70,7 +70,7 @@ class LogSample:
         texts: dict[int, str] = {}
         room = DIGEST_BYTES
         for row in _by_interest(rows, findings):
-            text = shorten(one_line(rows["text"][row].as_py()), LONGEST_LINE)
+            text = shorten(one_line(rows["text"][row].as_py()), LONGEST_WHOLE)
             cost = len((text + names[source[row]]).encode()) + LINE_OVERHEAD
             if cost <= room:
                 texts[row], room = text, room - cost

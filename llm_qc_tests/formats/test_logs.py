@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 from datetime import UTC, datetime
 
@@ -10,6 +11,7 @@ from llm_qc.audit.logs import MOST_OUTAGES, LogReading
 from llm_qc.capture import logs
 from llm_qc.capture.files import find_files
 from llm_qc.capture.logs import LOG_SCHEMA, is_log, read_log
+from llm_qc.capture.logs.text import LONGEST_KEPT
 from llm_qc.capture.records import MISSING
 from llm_qc.core.errors import InputError
 from llm_qc.core.names import Instrument
@@ -47,6 +49,7 @@ def rows(file, zone=None):
         '{"level":"warn","error":null,"msg":"disconnected","ts":1746536409.0}',
         '{"expiry":"2030-01-01T00:00:00Z","time":1746536409000,"level":"warn","msg":"ws closed"}',
         '{"@timestamp": "2025-05-06T13:00:09Z", "severity": "WARNING", "message": "pong timeout"}',
+        '{"log":"websocket timed out, disconnected\\n","time":"2025-05-06T13:00:09.000000000Z"}',
         'time="2025-05-06T13:00:09Z" level=warning msg="stream closed"',
         "May  6 13:00:09 host collector[312]: warning: connection reset by peer",
         "<28>1 2025-05-06T13:00:09Z host collector 312 - - WARN lost the connection",
@@ -73,6 +76,19 @@ def test_every_style_gives_the_time_the_level_and_the_outage(line, reading, save
 )
 def test_documents_and_data_are_not_logs(head):
     assert not is_log(head.encode())
+
+
+@pytest.mark.parametrize("order", ["labels level msg", "level labels msg", "msg level labels log"])
+def test_a_long_json_line_keeps_its_level_and_its_message(order, reading):
+    fields = {
+        "labels": {f"app.example/{name}": "market data collector" for name in "abcdefghijkl"},
+        "level": "warn",
+        "msg": "sizes are being rounded",
+        "log": "main",
+    }
+    line = {"ts": 1746536409} | {name: fields[name] for name in order.split()}
+    [shown] = reading(json.dumps(line)).digest([]).lines
+    assert '"level": "warn"' in shown.text and '"msg": "sizes are being rounded"' in shown.text
 
 
 def test_the_bundle_has_one_outage_from_its_disconnect_line(real_data):
@@ -236,5 +252,5 @@ def test_damaged_logs_give_rows_or_a_clear_refusal(saved):
             )
         is_log(bytes(data))
         found = rows(saved(bytes(data)))
-        assert all(row["time"] > 0 and len(row["text"]) <= logs.LONGEST_KEPT for row in found)
+        assert all(row["time"] > 0 and len(row["text"]) <= LONGEST_KEPT for row in found)
         assert [row["line"] for row in found] == sorted({row["line"] for row in found})

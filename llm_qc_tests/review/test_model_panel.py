@@ -224,6 +224,22 @@ def test_escalate_asks_only_when_something_shows(serve, case, asked):
     assert (bool(server.requests), report.panel) == (asked, MODEL if asked else "rules")
 
 
+@pytest.mark.parametrize(
+    ("grave", "routine"),
+    [
+        ("12:00:09 WRN queue full", "12:00:09 INF queue full"),
+        ("W0304 12:00:09 queue full", "I0304 12:00:09 queue full"),
+        ("<28>1 queue full", "<30>1 queue full"),
+        ('{"level":40,"msg":"queue full"}', '{"level":30,"msg":"queue full"}'),
+        ('{"PRIORITY":"4","MESSAGE":"queue full"}', '{"PRIORITY":"6","MESSAGE":"queue full"}'),
+    ],
+)
+def test_escalate_knows_a_warning_however_its_level_is_spelled(serve, grave, routine):
+    serve(careful)
+    reports = (review(audit(log=[line]), model=MODEL, escalate=True) for line in (grave, routine))
+    assert [one.report.panel for one in reports] == [MODEL, "rules"]
+
+
 def test_each_role_may_have_its_own_model_or_none(serve):
     server = serve(careful)
     report = review(TESTNET, models={RISK_JUDGE: "openai:reader"}).report

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from markdown_it import MarkdownIt
 
-from llm_qc.capture.logs import redacted_column
+from llm_qc.capture.logs.text import kept_text
 from llm_qc.core.redact import redact
 from llm_qc.core.text import markdown, one_line, terminal
 
@@ -51,7 +51,7 @@ HARMLESS = [
 
 
 def redact_in_arrow(line):
-    return redacted_column(pa.array([line]))[0].as_py()
+    return kept_text(pa.array([line]))[0].as_py()
 
 
 @pytest.mark.parametrize("line", LEAKS)

@@ -14,10 +14,10 @@ from llm_qc.capture.arrow import to_arrow
 from llm_qc.capture.columns import distinct, sliced, strings, values
 from llm_qc.capture.files import DAMAGED_ARCHIVE, RawFile
 from llm_qc.capture.logs.stamps import Caveat, Stamps, in_utc, read_stamps
+from llm_qc.capture.logs.text import LEVEL_KEYS, LONGEST_READ, MESSAGE_KEYS, kept_text
 from llm_qc.capture.logs.wording import LEVEL_WORD, QUOTES, Event, Level, meaning
 from llm_qc.capture.records import MISSING, Array
 from llm_qc.core.errors import InputError
-from llm_qc.core.redact import ANY_SECRET, MAYBE_RANDOM, RULES, without_random_words
 from llm_qc.core.times import SECOND
 
 LOG_SCHEMA = pa.schema(
@@ -36,8 +36,6 @@ LOG_SCHEMA = pa.schema(
 )
 
 BLOCK_CHARACTERS = 4 << 20
-LONGEST_READ = 4000
-LONGEST_KEPT = 400
 FOLD_WINDOW = 5 * SECOND
 UNFOLDED = 3
 
@@ -48,7 +46,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _NUMBERED_SYMBOL = rf"(?i)(?:{QUOTES})[a-z]?[-_]0|0[a-z]*[-/_]?(?:{QUOTES})"
 _NUMBER = rf"([[:alnum:]]*[-/_]?(?i:{QUOTES})[\w-]*)|[[:alnum:]]*\d[[:alnum:].:,-]*"
 _PROSE = re.compile(r"[^\W\d]{2} +[^\W\d]{2}")
-_LOG_FIELD = re.compile(r'"(?:@m|msg|message|event|level|levelname|severity)"\s*:', re.I)
+_LOG_FIELD = re.compile(rf'"(?:{MESSAGE_KEYS}|{LEVEL_KEYS})"\s*:', re.I)
 
 
 class _Lines:
@@ -164,7 +162,7 @@ class _Reader:
         is_event = values(rows["event"]) != Event.NONE
         window = np.where(is_event, -values(rows["line"]), values(rows["time"]) // FOLD_WINDOW)
         rows = folded(rows, window)
-        return _with(rows, text=redacted_column(rows["text"]))
+        return _with(rows, text=kept_text(rows["text"]))
 
     def _described(self, lines: _Lines, templates: list[str], template_of: Array) -> pa.RecordBatch:
         numbers = self._lines_read + 1 + np.arange(len(lines.text))
@@ -240,18 +238,6 @@ def folded(rows: pa.RecordBatch, window: Array) -> pa.RecordBatch:
     repeats = np.add.reduceat(values(rows["repeats"])[order], kept)
     back = np.argsort(order[kept])
     return _with(rows.take(to_arrow(order[kept][back])), repeats=to_arrow(repeats[back]))
-
-
-def redacted_column(text: pa.Array) -> pa.Array:
-    text = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(text, 0, LONGEST_READ))
-    suspect = pc.match_substring_regex(text, ANY_SECRET)
-    clean = text.filter(suspect)
-    for pattern, replacement in RULES if len(clean) else ():
-        clean = pc.replace_substring_regex(clean, pattern, replacement)
-    text = pc.replace_with_mask(text, suspect, clean)
-    suspect = pc.match_substring_regex(text, MAYBE_RANDOM)
-    clean = strings([without_random_words(line) for line in text.filter(suspect).to_pylist()])
-    return pc.utf8_slice_codeunits(pc.replace_with_mask(text, suspect, clean), 0, LONGEST_KEPT)
 
 
 def _with(rows: pa.RecordBatch, **columns: pa.Array) -> pa.RecordBatch:

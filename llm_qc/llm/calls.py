@@ -20,7 +20,7 @@ class Call(BaseModel):
     error: str | None = None
     """Why the reply, if there is one, was not used."""
     sent: bool = False
-    """False if a budget or a missing key stopped it."""
+    """False if a budget, a missing key or an outage stopped it."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None

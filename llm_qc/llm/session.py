@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from llm_qc.core.errors import LlmQcError, Undecided, explain
 from llm_qc.core.redact import redact
 from llm_qc.core.text import one_line, shorten
+from llm_qc.llm.availability import Availability, Resting
 from llm_qc.llm.calls import Call
 from llm_qc.llm.protocol import Request, RequestFailed
 from llm_qc.llm.providers import PROVIDERS, connect, list_price, resolve
@@ -39,11 +40,12 @@ class InvalidReply(ValueError):
 
 
 class Client:
-    """One run's limits and token budget."""
+    """One run's limits and token budget, and which models it has found to be down."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
         self.budget = Budget("max_tokens_per_run", settings.max_tokens_per_run)
+        self.availability = Availability()
 
     def session(
         self,
@@ -91,6 +93,7 @@ class Session:
         self._settings = client.settings
         limit = self._settings.max_tokens_per_partition
         self._budgets = Budget("max_tokens_per_partition", limit), client.budget
+        self._availability = client.availability
         self._offline = offline
         self._on_call = on_call
         self._lock = Lock()
@@ -160,19 +163,18 @@ class Session:
             try:
                 self._send(call, question.reply_type)
                 question.parse(call.reply)
-            except (InvalidReply, RequestFailed, OverBudget) as failure:
+            except (InvalidReply, RequestFailed, OverBudget, Resting) as failure:
                 call.error = _safe_to_keep(str(failure), model)
                 yield call
                 if isinstance(failure, InvalidReply) and prompt == question.prompt:
                     prompt += RE_ASK.format(call.error)
-                elif (
-                    isinstance(failure, RequestFailed)
-                    and failure.transient
-                    and retries < self._settings.retries
-                ):
+                elif not (isinstance(failure, RequestFailed) and failure.transient):
+                    return
+                elif retries < self._settings.retries:
                     time.sleep(wait_before_retry(failure, retries))
                     retries += 1
                 else:
+                    self._availability.gave_up(model)
                     return
             else:
                 yield call
@@ -180,6 +182,7 @@ class Session:
 
     def _send(self, call: Call, reply_type: type[BaseModel]) -> None:
         """Fills in `call` as far as it gets."""
+        self._availability.require(call.model)
         provider, _, name = call.model.partition(":")
         timeout, most = self._settings.timeout_seconds, self._settings.max_reply_tokens
         prompt_tokens = estimate_tokens(call.system + call.prompt)
@@ -195,6 +198,7 @@ class Session:
                 completion = send(connection, request, timeout)
             finally:
                 call.seconds = round(time.monotonic() - started, 3)
+            self._availability.answered(call.model)
             call.reply = completion.text.encode(errors="replace").decode()
             call.input_tokens = completion.input_tokens or prompt_tokens
             call.output_tokens = completion.output_tokens or estimate_tokens(completion.text)

@@ -12,6 +12,7 @@ from llm_qc.llm import (
     ModelSettings,
     NotRecorded,
     Usage,
+    availability,
     resolve,
 )
 from llm_qc.llm.protocol import RequestFailed
@@ -122,6 +123,32 @@ def test_a_broken_server_is_a_failure(serve, model, answer):
     serve(lambda request: answer)
     with pytest.raises(ModelFailed):
         ask(new_session(timeout_seconds=0.2, retries=0), model)
+
+
+def test_a_model_that_is_down_is_left_alone_and_then_tried_again(serve, monkeypatch):
+    now, down = 0, True
+    monkeypatch.setattr(availability, "monotonic", lambda: now)
+    server = serve(lambda request: Http(529) if down and request.model == "first" else GOOD)
+    client = Client(ModelSettings(retries=0))
+
+    def asked_at(seconds):
+        nonlocal now
+        now = seconds
+        server.requests.clear()
+        assert ask(client.session(), "anthropic:first,anthropic:second") == 7
+        return [request.model for request in server.requests]
+
+    for seconds in 0, 1, 2, 3, 60:  # A burst of failures is not yet an outage.
+        assert asked_at(seconds) == ["first", "second"]
+    assert asked_at(61) == asked_at(359) == ["second"]
+    with pytest.raises(ModelFailed, match="no answer to its last 5 questions"):
+        ask(client.session(), "anthropic:first")
+    assert asked_at(360) == ["first", "second"]
+    assert asked_at(361) == ["second"]
+    down = False
+    assert asked_at(660) == ["first"]
+    down = True
+    assert asked_at(661) == asked_at(900) == ["first", "second"]
 
 
 @pytest.mark.parametrize("header", ["86400", "inf", "nan", "-1", "Fri, 01 Jan 2100 00:00:00 GMT"])

@@ -60,21 +60,23 @@ def _commands(bench: Bench) -> None:
     bench.at_most("check, read-only", read_only, 1.5, "s")
 
 
-def _dagster_run(bench: Bench) -> None:
-    """Each contender judges a landed minute that nobody has judged yet."""
-    landing, store = bench.scratch / "landing", bench.scratch / "store"
-    generate(seed=bench.seed, seconds=60 * 4 * (1 + bench.repeats)).write(landing, "hftbacktest")
-    partitions = sorted(Gate(store, every="1m").land(find_files([landing])))
-    keys = (partition.key for partition in partitions)
-    home = dagster_home(bench.scratch / "dagster", [partitions[0].instrument.key])
+def _dagster_run(bench: Bench, title: str, landing: Path, every: str) -> None:
+    """Each contender gets its own copy of a store in which nothing is judged yet."""
+    folder = bench.scratch / every
+    partition = Gate(folder / "landed", every=every).land(find_files([landing]))[0]
+    copies = [
+        shutil.copytree(folder / "landed", folder / str(number), copy_function=os.link)
+        for number in range(4 * (1 + bench.repeats))
+    ]
+    key, home = partition.key, dagster_home(folder / "dagster", [partition.instrument.key])
     script = sys.executable, "-m", "benchmarks.one_partition"
     direct, run, direct_process, run_process, _ = bench.race(
-        "Judging and publishing one partition",
+        f"Judging and publishing {title}",
         {
-            "directly": lambda: judge_directly(store, next(keys)),
-            "in a Dagster run": lambda: judge_in_dagster(store, next(keys), home),
-            "directly, in a new process": lambda: _run(*script, store, next(keys)),
-            "in a Dagster run, in a new process": lambda: _run(*script, store, next(keys), home),
+            "directly": lambda: judge_directly(copies.pop(), key),
+            "in a Dagster run": lambda: judge_in_dagster(copies.pop(), key, home),
+            "directly, in a new process": lambda: _run(*script, copies.pop(), key),
+            "in a Dagster run, in a new process": lambda: _run(*script, copies.pop(), key, home),
             "for scale: an empty Dagster run, in a new process": partial(_run, *script, home),
         },
     )
@@ -106,5 +108,7 @@ def _read(bench: Bench) -> None:
 def latency(bench: Bench) -> None:
     """Start-up, what a Dagster run adds, and reading an accepted hour."""
     _commands(bench)
-    _dagster_run(bench)
+    _dagster_run(bench, "the generated hour", inputs.hour(bench.seed), "1h")
+    generate(seed=bench.seed, seconds=120).write(bench.scratch / "minutes", "hftbacktest")
+    _dagster_run(bench, "a quiet minute", bench.scratch / "minutes", "1m")
     _read(bench)

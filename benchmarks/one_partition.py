@@ -1,4 +1,4 @@
-"""Judges one landed minute: `python -m benchmarks.one_partition [STORE KEY] [DAGSTER_HOME]`."""
+"""Judges one partition: `python -m benchmarks.one_partition [STORE KEY] [DAGSTER_HOME]`."""
 
 import sys
 from pathlib import Path
@@ -33,9 +33,10 @@ def judge_in_dagster(store: Path, key: str, home: Path) -> None:
     with dg.DagsterInstance.from_config(str(home)) as instance:
         from llm_qc.core.names import Partition
         from llm_qc.defs import build_gate
+        from llm_qc.store.reader import Store
 
-        start = Partition.from_key(key).start
-        gate = build_gate(landing=store, store=store, start=start, every="1m", backtest=False)
+        start, every = Partition.from_key(key).start, Store(store).every
+        gate = build_gate(landing=store, store=store, start=start, every=every, backtest=False)
         job = gate.resolve_job_def("llm_qc_judge")
         job.execute_in_process(QUIET, instance=instance, partition_key=key)
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
@@ -120,6 +120,9 @@ class Catalog:
             raise InputError(f"{partition.key} does not start a partition of {self.every}.")
         return self._journal.head(folder_of(partition))
 
+    def heads(self, partitions: Sequence[Partition]) -> dict[Partition, Entry]:
+        return dict(zip(partitions, self.storage.each(self.head, partitions), strict=True))
+
     def history(self, partition: Partition) -> list[Entry]:
         return self._journal.history(folder_of(partition))
 
@@ -172,10 +175,10 @@ class Catalog:
 
     def pending(self) -> list[Partition]:
         fields = (name.split("+") for name in self.storage.names("pending") if name.count("+") == 3)
-        marked = (
+        marked = [
             _partition_at(Instrument(unquote(v), unquote(s)), *when) for v, s, *when in fields
-        )
-        due = [partition for partition in marked if not self.head(partition).settled]
+        ]
+        due = [partition for partition, entry in self.heads(marked).items() if not entry.settled]
         return sorted(due, key=lambda partition: (partition.start, partition.instrument))
 
     def instruments(self) -> list[Instrument]:
@@ -190,7 +193,8 @@ class Catalog:
 
     def on_day(self, instrument: Instrument, day: date) -> Iterator[Partition]:
         for minute in self._folders(f"{_instrument_folder(instrument)}/{day}"):
-            yield _partition_at(instrument, str(day), minute)
+            if minute.isdecimal():
+                yield _partition_at(instrument, str(day), minute)
 
     def _folders(self, parent: str) -> list[str]:
         return [name for name in self.storage.names(parent) if "." not in name]

@@ -50,20 +50,23 @@ class Store:
         entries = self._entries(Instrument(venue, symbol), start, end)
         if not skip_unaccepted:
             self._require(entries)
-        served, skipped, parts = [], [], []
-        for partition, entry in entries.items():
-            if _refusal(partition, entry):
-                skipped.append(Status.of(partition, entry))
-                continue
+        served = [partition for partition, entry in entries.items() if entry.published]
+
+        def part(partition: Partition) -> Part:
             files = {}
             for table in TABLES:
-                with self.open_table(partition, entry, table) as stream:
+                with self.open_table(partition, entries[partition], table) as stream:
                     files[table] = stream.read()
-            parts.append(Part(self.catalog.span_of(partition), files))
-            served.append(Status.of(partition, entry))
-        for status in served:
-            self._confirm(status.partition, entries[status.partition])
-        return MarketData(served, skipped, Span(to_ns(start), to_ns(end)), parts)
+            return Part(self.catalog.span_of(partition), files)
+
+        parts = self.storage.each(part, served)
+        self.storage.each(lambda partition: self._confirm(partition, entries[partition]), served)
+        return MarketData(
+            [Status.of(partition, entries[partition]) for partition in served],
+            [Status.of(p, entry) for p, entry in entries.items() if not entry.published],
+            Span(to_ns(start), to_ns(end)),
+            parts,
+        )
 
     def batches(
         self, venue: str, symbol: str, start: datetime, end: datetime, table: str = "depth"
@@ -193,8 +196,14 @@ class Store:
         count = -((first.start - end) // self.length)
         if count > MOST_PARTITIONS:
             raise InputError(f"{start} to {end} is over {MOST_PARTITIONS:,} partitions.")
-        partitions = (self.catalog.beside(first, n) for n in range(count))
-        return {partition: self.catalog.head(partition) for partition in partitions}
+        partitions = [self.catalog.beside(first, n) for n in range(count)]
+        if count == 1:
+            return {first: self.catalog.head(first)}
+        # One listing a day spares a request for each interval that has nothing.
+        days = sorted({partition.start.date() for partition in partitions})
+        listed = {p for day in days for p in self.catalog.on_day(instrument, day)}
+        heads, nothing = self.catalog.heads([p for p in partitions if p in listed]), Entry()
+        return {partition: heads.get(partition, nothing) for partition in partitions}
 
     def _held(
         self, instrument: Instrument, start: datetime | None, end: datetime | None
@@ -206,8 +215,8 @@ class Store:
         )
         days = (day for day in self.catalog.days(instrument) if day >= low.date())
         partitions = (p for day in days for p in self.catalog.on_day(instrument, day))
-        wanted = (p for p in partitions if low <= p.start and (end is None or p.start < end))
-        return {p: entry for p in wanted if (entry := self.catalog.head(p)).exists}
+        wanted = [p for p in partitions if low <= p.start and (end is None or p.start < end)]
+        return {p: entry for p, entry in self.catalog.heads(wanted).items() if entry.exists}
 
     def _outermost(self, instrument: Instrument, step: int) -> datetime | None:
         for day in self.catalog.days(instrument)[::step]:

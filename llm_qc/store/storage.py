@@ -5,18 +5,23 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, TypeVar, cast
 
 import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
 from llm_qc.capture.files import Location, resolve
+from llm_qc.core.threads import overlapped
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 DRAFT = ".llm_qc-draft"
 ABANDONED_SECONDS = 86_400
+REQUESTS_AT_ONCE = 8
 
 
 def digest_of(stream: IO[bytes]) -> str:
@@ -46,6 +51,10 @@ class Storage:
     def at(location: Location) -> "Storage":
         fs, root = resolve(location)
         return (LocalStorage if isinstance(fs, LocalFileSystem) else Storage)(fs, root)
+
+    def each(self, work: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        """`map`, for work that mostly waits for this storage."""
+        return list(overlapped(work, items, REQUESTS_AT_ONCE))
 
     def read(self, path: str, start: int | None = None, end: int | None = None) -> bytes | None:
         try:
@@ -123,6 +132,9 @@ class LocalStorage(Storage):
     Records are synced, since a power cut could leave a name on an empty file. Tables and chunks
     are not: a reader checks their digests, and they can be made again.
     """
+
+    def each(self, work: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        return list(map(work, items))
 
     def read(self, path: str, start: int | None = None, end: int | None = None) -> bytes | None:
         try:

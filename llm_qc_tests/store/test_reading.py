@@ -148,6 +148,16 @@ def test_a_newer_format_and_another_length_are_refused(root):
         llm_qc.Store(root.parent / "raw")
 
 
+def test_intervals_with_no_data_cost_no_request_each(root, monkeypatch):
+    store, listed = llm_qc.Store(root), []
+    names = store.storage.names
+    monkeypatch.setattr(store.storage, "names", lambda path: listed.append(path) or names(path))
+    statuses = store.statuses(START - 1440 * MINUTE, START + 1440 * MINUTE)
+    assert len(listed) < 20
+    assert len(statuses) == 2880
+    assert statuses == [store.status(status.partition) for status in statuses]
+
+
 def test_landing_folder_and_store_may_be_any_fsspec_url(root):
     import fsspec
 

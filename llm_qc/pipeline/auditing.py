@@ -53,12 +53,16 @@ class Auditor:
             done = MarketAudit(
                 inputs, span, terms, Neighbours(before, following), logs, tables
             ).run()
+            # These wait for the disk, so they go while the last tables are still being written.
+            record = catalog.put(partition, "audit", done.audit.model_dump_json().encode())
+            timeline = catalog.put(partition, "timeline", done.timeline.model_dump_json().encode())
+            closing = catalog.put(partition, "closing", done.closing.encode())
             table_digests = tables.keep(partial(candidate_path, partition))
         audit = AuditRef(
             data=_data_digest(inputs, before, done.audit),
             terms=terms,
-            record=catalog.put(partition, "audit", done.audit.model_dump_json().encode()),
-            timeline=catalog.put(partition, "timeline", done.timeline.model_dump_json().encode()),
+            record=record,
+            timeline=timeline,
             floor=done.audit.floor,
             following=digests(following),
             tables=table_digests,
@@ -66,7 +70,7 @@ class Auditor:
         same = entry.audit and (entry.audit.data, entry.audit.record) == (audit.data, audit.record)
         audited = replace(
             entry,
-            closing=catalog.put(partition, "closing", done.closing.encode()),
+            closing=closing,
             inherits=frozenset(done.inherits),
             audit=audit,
             verdict=entry.verdict if same else None,

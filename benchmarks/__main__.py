@@ -18,6 +18,7 @@ BENCHMARKS = {
         throughput.tardis,
         throughput.formats,
         scale.day,
+        scale.log,
         scale.shapes,
         latency.latency,
         large_store.store,

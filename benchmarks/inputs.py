@@ -1,12 +1,14 @@
 """Generated inputs, kept under .bench/ by seed."""
 
+import random
 import shutil
+import string
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from llm_qc.synthetic import FEEDS, Coin, Market, Message, Snapshot, generate, write
+from llm_qc.synthetic import FEEDS, START, Coin, Market, Message, Snapshot, generate, write
 
 CACHE = Path(__file__).parent.parent / ".bench"
 
@@ -61,6 +63,36 @@ def quarter_hour(seed: int, feed: str, container: str, compress: str) -> Path:
         seed,
         lambda folder: busy(seed, seconds, feed).write(folder, container, compress=compress),
     )
+
+
+def large_log(seed: int, lines: int = 10_000_000) -> Path:
+    """About a gigabyte of Python-logging lines within the generated hour, with random ids."""
+    dice = random.Random(seed)
+
+    def request() -> str:
+        return "".join(dice.choices(string.ascii_letters + string.digits, k=20))
+
+    def message() -> str:
+        kind, number = dice.random(), dice.getrandbits(40)
+        if kind < 0.001:
+            return f"WARNING : BINANCE_FUTURES: slow write\nTraceback:\n  line {number % 999}"
+        if kind < 0.01:
+            return f"INFO : BINANCE_FUTURES: GET /depth?signature={dice.getrandbits(256):064x}"
+        if kind < 0.1:
+            return f"INFO : BINANCE_FUTURES: answered request {request()} in {number % 99} ms"
+        symbol = dice.choice(["BTCUSDT", "ETHUSDT", "SOLUSDT"])
+        return (
+            f"DEBUG : BINANCE_FUTURES: {symbol} applied lastUpdateId={number}, {number % 99} levels"
+        )
+
+    def build(folder: Path) -> None:
+        with (folder / "collector.log").open("w") as log:
+            for number in range(lines):
+                minute, ms = divmod(number * 3_600_000 // lines, 60_000)
+                clock = f"{minute:02}:{ms // 1000:02},{ms % 1000:03}"
+                log.write(f"{START.date()} {START.hour:02}:{clock} : {message()}\n")
+
+    return cached("log", seed, build)
 
 
 def deep_book(seed: int, scale: int, folder: Path) -> None:

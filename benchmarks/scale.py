@@ -12,7 +12,7 @@ from statistics import median
 import llm_qc
 from benchmarks import inputs
 from benchmarks.day import day as generated_day
-from benchmarks.measure import Bench, decided, level_changes
+from benchmarks.measure import Bench, decided, inflate, level_changes
 
 
 def _timed_ingest(folder: Path, store: Path) -> tuple[float, int]:
@@ -47,6 +47,26 @@ def day(bench: Bench) -> None:
         print(f"  {name}: {levels:,} levels in {seconds:.2f} s, {per_level[name]:.0f} ns each")
     bench.at_most("peak memory", peak, 1, "GB")
     bench.at_most("the day's time per level", per_level["day"] / per_level["hour"], 1.2)
+
+
+def _timed_check(*folders: Path) -> tuple[float, float]:
+    start = time.perf_counter()
+    decided(llm_qc.check(folders), "ACCEPT")
+    return time.perf_counter() - start, _peak_gigabytes()
+
+
+def log(bench: Bench) -> None:
+    """What a gigabyte of collector log adds to checking the hour."""
+    hour, logs = inputs.hour(bench.seed), inputs.large_log(bench.seed)
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        _, alone, beside = (
+            process.submit(_timed_check, *folders).result()
+            for folders in ([hour], [hour], [hour, logs])
+        )
+    print("\nllm_qc.check on the generated hour")
+    for name, (seconds, peak) in ("alone", alone), (f"with a log of {inflate(logs):,} B", beside):
+        print(f"  {name}: {seconds:.2f} s, {peak:.2f} GB at its peak")
+    bench.at_most("peak memory", beside[1], 1, "GB")
 
 
 def shapes(bench: Bench) -> None:

@@ -1,14 +1,16 @@
 """A log of any size, cut down to the lines most worth a judge's reading."""
 
+import string
 from collections import Counter
 from itertools import chain, zip_longest
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from llm_qc.audit.findings import Finding, LogDigest, LogLine
 from llm_qc.capture.arrow import to_arrow
-from llm_qc.capture.columns import values
+from llm_qc.capture.columns import distinct, strings, values
 from llm_qc.capture.logs import folded
 from llm_qc.capture.logs.text import LONGEST_WHOLE
 from llm_qc.capture.logs.wording import Event, Level
@@ -25,6 +27,7 @@ NEAR = 10 * SECOND
 MOST_EVENTS = MOST_NEAR = 6
 MOST_COMMON = 2
 RARE = 5
+_SAME_LETTER = str.maketrans(string.ascii_letters, "a" * len(string.ascii_letters))
 
 
 class LogSample:
@@ -40,6 +43,7 @@ class LogSample:
         self._lines += int(values(rows["repeats"]).sum())
         number = self._sources.setdefault(source, len(self._sources))
         rows = rows.append_column("source", to_arrow(np.full(len(rows), number)))
+        rows = rows.append_column("outline", _outlines(rows))
         if self._rows is not None:
             rows = pa.concat_batches([self._rows, rows])
         rows = folded(rows, values(rows["time"]) // self._window)
@@ -92,10 +96,23 @@ class LogSample:
         ]
 
 
+def _outlines(rows: pa.RecordBatch) -> pa.Array:
+    """Of each row's template: its signs, and how long its words are."""
+    _, firsts, template_of = np.unique(values(rows["template"]), True, True)
+    words = pc.replace_substring_regex(rows["text"].take(to_arrow(firsts)), r"\w*\d\w*", "")
+    outlines = strings([text.translate(_SAME_LETTER) for text in words.to_pylist()])
+    return outlines.take(to_arrow(template_of))
+
+
 def _frequency(rows: pa.RecordBatch) -> Array:
-    """For each row, how many lines share its template."""
-    _, template_of = np.unique(values(rows["template"]), return_inverse=True)
-    return np.bincount(template_of, values(rows["repeats"]))[template_of]
+    """For each row, how many lines share its template, times how many templates look alike.
+
+    An id made of letters gives each line a template of its own, which does not make it rare.
+    """
+    _, firsts, template_of = np.unique(values(rows["template"]), True, True)
+    outline_of = distinct(rows["outline"])[1][firsts]
+    alike = np.bincount(outline_of)[outline_of]
+    return (np.bincount(template_of, values(rows["repeats"])) * alike)[template_of]
 
 
 def _ranked(rows: pa.RecordBatch) -> Array:

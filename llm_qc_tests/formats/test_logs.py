@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import string
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -206,6 +207,15 @@ def test_a_cut_off_archive_keeps_its_lines_and_says_so(reading):
     found = reading(gzip.compress((at(1, "WARN disconnected") + noise).encode())[:-2000])
     assert len(found.outages) == 1
     assert "cut off" in found.limitations[0].text
+
+
+@pytest.mark.parametrize("flood", [500, 30_000])
+def test_ids_made_of_letters_do_not_crowd_out_a_rare_line(reading, flood):
+    dice = random.Random(flood)
+    ids = ("".join(dice.choices(string.ascii_letters, k=10)) for _ in range(flood))
+    lines = [at(n / 10, f"INFO answered {id_} in {n % 120} ms") for n, id_ in enumerate(ids)]
+    lines += [at(3500, "INFO feed switched to testnet")]
+    assert "testnet" in reading("".join(lines)).digest([]).lines[-1].text
 
 
 def test_a_flood_is_folded_and_what_matters_survives(reading):

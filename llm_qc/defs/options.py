@@ -3,13 +3,19 @@
 import os
 from collections.abc import Callable
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Self
 
 import dagster as dg
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from llm_qc.core.errors import InputError
-from llm_qc.defs.partitions import gate_partitions, instrument_partitions, scoped_name
+from llm_qc.defs.partitions import (
+    gate_partitions,
+    instrument_partitions,
+    remembering_keys,
+    scoped_name,
+)
 from llm_qc.pipeline.gate import Gate
 from llm_qc.pipeline.settings import Settings
 
@@ -46,10 +52,12 @@ class Options(BaseModel, frozen=True, hide_input_in_errors=True):
     def _absolute(cls, location: str) -> str:
         return location if "://" in location else os.path.abspath(os.path.expanduser(location))
 
-    @property
+    @cached_property
     def partitions(self) -> dg.MultiPartitionsDefinition:
-        return gate_partitions(
-            start=self.start, every=self.every, end=self.end, key_prefix=self.key_prefix
+        return remembering_keys(
+            gate_partitions(
+                start=self.start, every=self.every, end=self.end, key_prefix=self.key_prefix
+            )
         )
 
     @property

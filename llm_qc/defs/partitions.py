@@ -1,6 +1,9 @@
 """Dagster's partitions: instrument by time, with keys spelled as `Partition.key` spells them."""
 
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
+from functools import lru_cache
+from typing import Any
 
 import dagster as dg
 
@@ -26,6 +29,25 @@ def gate_partitions(
     )
     instruments = instrument_partitions(key_prefix)
     return dg.MultiPartitionsDefinition({"instrument": instruments, "time": intervals})
+
+
+def remembering_keys(partitions: dg.MultiPartitionsDefinition) -> dg.MultiPartitionsDefinition:
+    """A run resolves its one key for every input and output, with two database queries each time.
+
+    A subclass will not do: Dagster compares the types of connected assets' partitions.
+    """
+    resolve = partitions.get_partition_keys_in_range
+    remembered = lru_cache(maxsize=1)(resolve)
+
+    def keys_in_range(
+        partition_key_range: dg.PartitionKeyRange, *args: Any, **kwargs: Any
+    ) -> Sequence[str]:
+        if args or kwargs or partition_key_range.start != partition_key_range.end:
+            return resolve(partition_key_range, *args, **kwargs)
+        return list(remembered(partition_key_range))
+
+    vars(partitions)[resolve.__name__] = keys_in_range
+    return partitions
 
 
 def instrument_partitions(key_prefix: str | None) -> dg.DynamicPartitionsDefinition:

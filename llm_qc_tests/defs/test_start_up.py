@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import dagster as dg
+
 from llm_qc_tests.defs.project import market, minute
 
 JUDGE = """
@@ -30,3 +32,20 @@ def test_judging_a_partition_loads_nothing_that_it_does_not_use(tmp_path):
     assert done.returncode == 0, done.stderr
     unused = {"pandas", "matplotlib", "anthropic", "openai", "llm_qc.forecast"}
     assert unused.isdisjoint(done.stdout.split())
+
+
+def test_a_run_does_not_look_up_its_instrument_for_every_asset(project, monkeypatch):
+    gate, asked = project(backtest=False), []
+    gate.land(market(2))
+    look_up = dg.DagsterInstance.has_dynamic_partition
+
+    def counted(instance, *args, **kwargs):
+        asked.append(args)
+        return look_up(instance, *args, **kwargs)
+
+    monkeypatch.setattr(dg.DagsterInstance, "has_dynamic_partition", counted)
+    for partition in minute(0), minute(1):
+        asked.clear()
+        events = gate.run("judge", partition).get_asset_materialization_events()
+        assert [event.partition for event in events] == [partition.key] * 8
+        assert 0 < len(asked) < len(events)

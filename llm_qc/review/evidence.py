@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from llm_qc.audit.findings import Audit, Finding, LogLine
+from llm_qc.core.log_levels import CODED_WARNING
 from llm_qc.core.redact import redact
 from llm_qc.core.times import iso
 from llm_qc.review import wording
@@ -17,19 +18,11 @@ _ALARMING = re.compile(
     r"|lost|miss|gap\b|stale|overflow|timeout|timed out|disconnect|reconnect|corrupt|truncat",
     re.IGNORECASE,
 )
-# Warnings and worse, as zerolog, glog, pino, Python's levelno and journald spell them.
-_GRAVE_LEVEL = re.compile(
-    r'\b(?:WRN|FTL|EMERG)\b|^[WEF]\d{4} |"level(?:no)?": ?[4-6]0\b|"levelno": ?30\b'
-    r'|"PRIORITY": ?"?[0-4]\b'
-)
-_SYSLOG_PRIORITY = re.compile(r"<(\d{1,3})>")
-SYSLOG_WARNING = 4
+_CODED_WARNING = re.compile(CODED_WARNING)
 
 
 def is_alarming(line: LogLine) -> bool:
-    priority = _SYSLOG_PRIORITY.match(line.text)
-    grave = priority and int(priority[1]) % 8 <= SYSLOG_WARNING
-    return bool(grave or _GRAVE_LEVEL.search(line.text) or _ALARMING.search(line.text))
+    return bool(_CODED_WARNING.search(line.text) or _ALARMING.search(line.text))
 
 
 def for_proposer(audit: Audit, seat: Seat, case: Case) -> list[Section]:

@@ -218,6 +218,26 @@ def test_ids_made_of_letters_do_not_crowd_out_a_rare_line(reading, flood):
     assert "testnet" in reading("".join(lines)).digest([]).lines[-1].text
 
 
+@pytest.mark.parametrize(
+    ("form", "routine", "grave"),
+    [
+        ('{{"level":{},"time":"2025-05-06T{}Z","msg":"{}"}}', 30, 40),
+        ("<{}>1 2025-05-06T{}Z host collector - - - {}", 30, 28),
+        ("{}0506 {}.000000 1 feed.go:7] {}", "I", "W"),
+    ],
+)
+def test_a_warning_with_a_coded_level_stands_out_from_a_flood(reading, form, routine, grave):
+    dice, words = random.Random(1), ["queue", "book", "worker", "flush", "batch", "rotate"]
+    entries = [(routine, " ".join(dice.choices(words, k=dice.randint(2, 7)))) for _ in range(3000)]
+    entries[1900:2100] = [(routine, "queue is filling")] * 200
+    entries[2000] = grave, "queue is filling"
+    lines = [
+        form.format(level, f"13:{n // 60:02}:{n % 60:02}", message)
+        for n, (level, message) in enumerate(entries)
+    ]
+    assert lines[2000] in [line.text for line in reading("\n".join(lines)).digest([]).lines]
+
+
 def test_a_flood_is_folded_and_what_matters_survives(reading):
     dice = random.Random(1)
 

@@ -18,6 +18,7 @@ from llm_qc.capture.logs.text import LEVEL_KEYS, LONGEST_READ, MESSAGE_KEYS, kep
 from llm_qc.capture.logs.wording import LEVEL_WORD, QUOTES, Event, Level, meaning
 from llm_qc.capture.records import MISSING, Array
 from llm_qc.core.errors import InputError
+from llm_qc.core.log_levels import CODED_WARNING
 from llm_qc.core.times import SECOND
 
 LOG_SCHEMA = pa.schema(
@@ -176,6 +177,9 @@ class _Reader:
         time, caveat = in_utc(stamps, self._zone)
         levels, events, venues, symbols = zip(*map(meaning, templates), strict=True)
         digests = np.array([xxh3_64_intdigest(template.encode()) for template in templates], "u8")
+        # A template has no digits, so it would fold such a warning into routine lines.
+        coded = values(pc.match_substring_regex(lines.text, CODED_WARNING))
+        level = np.maximum(np.array(levels)[template_of], coded * Level.WARNING)
         which = to_arrow(template_of)
         return pa.record_batch(
             [
@@ -183,8 +187,8 @@ class _Reader:
                 to_arrow(numbers),
                 lines.text,
                 to_arrow(np.ones_like(numbers)),
-                to_arrow(digests[template_of]),
-                to_arrow(np.array(levels, "i1")[template_of]),
+                to_arrow(digests[template_of] ^ coded),
+                to_arrow(level.astype("i1")),
                 to_arrow(np.array(events, "i1")[template_of]),
                 to_arrow(caveat.astype("i1")),
                 strings(venues).take(which),

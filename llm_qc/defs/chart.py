@@ -105,7 +105,8 @@ class Panel:
         points = np.column_stack([self.chart.x(times), self._y(values)])
         for run in np.split(points, np.flatnonzero(np.isnan(values))):
             drawn = run[~np.isnan(run[:, 1])]
-            self.chart.draw.line(drawn.ravel().tolist(), colour, round(FINE * width))
+            if len(drawn) > 1:
+                self.chart.draw.line(drawn.ravel().tolist(), colour, round(FINE * width))
 
     def box(self, times: Sequence[float], values: Sequence[float], colour: str) -> None:
         (left, right), (top, bottom) = sorted(self.chart.x(times)), sorted(self._y(values))

@@ -36,6 +36,14 @@ def test_a_line_rises_with_its_values_and_breaks_where_they_are_unknown():
     assert rows[columns > unknown].max() < rows[columns < unknown].min()
 
 
+@pytest.mark.parametrize("values", [[], [np.nan], [np.nan, np.nan, 1, np.nan]])
+def test_values_with_no_known_neighbour_draw_no_line(values):
+    chart = Chart(START, START + 4, heights=[100])
+    chart.panels[0].line(START + np.arange(len(values)), np.array(values), "red", width=3)
+    columns, _ = pixels_of(ImageColor.getrgb("red"), chart.png({}))
+    assert not len(columns)
+
+
 @pytest.mark.parametrize(
     ("values", "labels"),
     [

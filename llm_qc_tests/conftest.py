@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from pathlib import Path
@@ -25,3 +26,8 @@ def real_data():
     if not (folder / "captures").is_dir():
         pytest.skip("no real recordings here; point LLM_QC_REAL_DATA at a folder of them")
     return folder
+
+
+def pytest_collection_finish():
+    # Importing llm_qc.defs freezes all objects, and Hypothesis then warns that its own are unowned.
+    gc.unfreeze()
